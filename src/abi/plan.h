@@ -1,0 +1,54 @@
+// A plan tells the runtime what to hook in one module. The recorder reads the ELF file and matches
+// the patterns; the runtime only checks the bytes and patches them.
+#pragma once
+
+#include "abi/scope.h"
+
+enum site_kind {
+	SITE_MCOUNT, // `call mcount`, after the prologue
+	SITE_MCOUNT_R10, // the same in a realigned frame: r10 points just above the return address
+	SITE_MCOUNT_R13, // the same with r13
+	SITE_FENTRY, // `call __fentry__`, before the prologue
+	SITE_GOT_JUMP, // `jmp *slot`: a PLT entry, or a tail call under -fno-plt
+	SITE_GOT_CALL, // `call *slot`
+	SITE_GOT_LOAD, // `mov slot, %reg`, where the register is only ever called
+	SITE_FUNCTION, // no patch: the address that -finstrument-functions passes to its hooks
+	SITE_ERASED, // a hook that can never record anything
+};
+
+// Library functions that an ordinary return hook would break, or that change the stack.
+enum quirk {
+	QUIRK_NONE,
+	QUIRK_INSTANT, // looks at its return address or returns twice, and takes no time
+	QUIRK_SETJMP,
+	QUIRK_LONGJMP,
+	QUIRK_VFORK,
+	QUIRK_DLOPEN,
+	QUIRK_DLOPEN_OWN_PATH, // from a caller whose identity steers the search for libraries
+	QUIRK_DLMOPEN,
+	QUIRK_DLSYM,
+	QUIRK_SWAPCONTEXT,
+	QUIRK_SETCONTEXT,
+	QUIRK_LANDING, // is called where an exception lands, so every deeper call has ended
+};
+
+enum { SITE_MAX_LENGTH = 12 };
+
+// Addresses are those of the ELF file. The runtime adds the load bias.
+struct plan_site {
+	uint64_t address;
+	uint64_t slot; // the GOT entry, for SITE_GOT_*
+	uint32_t function; // 0 when the hook is there only for its quirk
+	uint32_t r11; // what the PLT entry puts in r11 before its jump: mold's needs it to bind
+	struct action action;
+	uint8_t kind;
+	uint8_t quirk;
+	uint8_t length;
+	uint8_t original[SITE_MAX_LENGTH];
+};
+
+// Sites come in address order.
+struct plan {
+	uint64_t start, end; // of the whole module
+	uint32_t site_count;
+};

@@ -1,0 +1,164 @@
+// The memory that the recorder shares with every traced process: settings, a mailbox for
+// requests, and the chunks that threads fill with events.
+//
+// It is a System V segment, marked for removal at once. So it vanishes with its last user, needs
+// no descriptor and no file system, and its attach count tells whether any traced process is left.
+// A program joins, after an exec too, by the id in POOL_VARIABLE.
+//
+// Any process may die between two instructions, so nothing here is a lock that others wait for.
+#pragma once
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "abi/event.h"
+#include "abi/plan.h"
+
+#define POOL_VARIABLE "CALLSIGHT_POOL"
+#define POOL_MAGIC (0x6c6f6f7073630100 + sizeof(struct pool))
+
+// A thread starts with a small chunk, so that idle and short threads hold little memory.
+enum {
+	LARGE_CHUNKS = 96,
+	LARGE_CHUNK_WORDS = 32 << 10,
+	SMALL_CHUNKS = 8192,
+	SMALL_CHUNK_WORDS = 512,
+	POOL_CHUNKS = LARGE_CHUNKS + SMALL_CHUNKS,
+};
+
+enum chunk_state {
+	CHUNK_FREE,
+	CHUNK_CLAIMED, // its header is being filled in
+	CHUNK_ACTIVE,
+	CHUNK_FULL,
+};
+
+enum task_flag {
+	TASK_FORKED = 1 << 0, // the first thread of a forked child
+	TASK_FOREIGN = 1 << 1, // in another pid namespace, so its ids mean nothing to the recorder
+};
+
+struct pool_task {
+	uint32_t stream; // unique in the pool
+	uint32_t image; // the reply to REQUEST_JOIN
+	int32_t pid, tid, parent_pid;
+	uint32_t flags;
+	char name[16];
+};
+
+struct chunk_header {
+	struct pool_task task;
+	uint32_t sequence; // within the stream
+	uint64_t base; // the address of the chunk's words in the writer
+
+	// The writer's address of the end of the events. It moves just before an event is
+	// committed, so the last word of a live writer can still change.
+	_Alignas(64) _Atomic uint64_t position;
+};
+
+enum request_kind {
+	REQUEST_JOIN, // a new program: gives `image`
+	REQUEST_MODULE, // `path` is loaded with `bias`, and holds `address`
+	REQUEST_PLAN, // for the module that holds `address`: gives `plan`, and sites from `first`
+	REQUEST_FUNCTION, // gives, as sites[0], the function that holds `address`
+	REQUEST_UNLOAD, // the module that holds `address` is gone
+	REQUEST_EXPECT, // process `subject` is about to run a program, or has just begun to
+	REQUEST_EXIT, // the process is about to end
+	REQUEST_PATCH_FAILED, // the module that holds `address` cannot be patched: errno in `first`
+};
+
+enum mailbox_state {
+	MAILBOX_IDLE,
+	MAILBOX_ASKED,
+	MAILBOX_ANSWERED,
+};
+
+enum { MAILBOXES = 16, MAILBOX_SITES = 2048 };
+
+struct mailbox {
+	_Atomic int32_t owner; // a pid, or 0
+	_Atomic uint32_t state; // a futex
+	uint32_t kind;
+	uint32_t image;
+	uint32_t task_flags;
+	int32_t subject;
+	uint32_t first;
+	uint64_t address;
+	uint64_t bias;
+	char path[4096];
+	struct plan plan;
+	struct plan_site sites[MAILBOX_SITES];
+};
+
+// The time that tracing adds to one call, in 1/256 ticks.
+struct call_cost {
+	uint32_t whole;
+	uint32_t inside; // the part between the call's own two events
+};
+
+enum hook_style { STYLE_RETURN_HOOK, STYLE_PAIRED_HOOKS, STYLE_COUNT };
+
+// Written by the recorder before the program starts.
+struct pool_settings {
+	uint64_t magic;
+	uint64_t pid_namespace; // its inode
+	int32_t clock; // for clock_gettime(), unless use_counter is set
+	bool use_counter;
+	bool drop_when_full;
+	bool filtered; // some calls are out of scope
+	bool switched; // tracing can be off
+	uint32_t depth_limit;
+	struct scope outermost;
+	char runtime_path[4096];
+};
+
+enum runtime_trouble { TROUBLE_NONE, TROUBLE_NO_MEMORY, TROUBLE_NO_FORK_GUARD };
+
+struct pool {
+	struct pool_settings settings;
+
+	// A robust pthread mutex that the recorder holds. The kernel marks its first word with
+	// FUTEX_OWNER_DIED when the recorder dies.
+	union {
+		_Atomic uint32_t word;
+		uint64_t room[8];
+	} recorder;
+
+	_Alignas(64) _Atomic uint32_t tracing_off;
+	_Atomic uint32_t closed; // the recorder takes no more events
+	_Atomic uint64_t finish_ticks; // when a finish trigger fired
+	_Atomic uint64_t first_ticks; // of the first call of all
+	_Atomic uint32_t trouble; // why a runtime stopped recording
+	_Atomic uint32_t cost_claimed;
+	struct call_cost costs[STYLE_COUNT];
+
+	_Alignas(64) _Atomic uint32_t doorbell; // a futex that wakes the recorder
+	_Atomic uint32_t vacancy; // a futex that moves when the recorder frees chunks
+	_Atomic uint32_t starved; // a thread found no free chunk
+	_Atomic uint32_t full_chunks;
+	_Atomic uint32_t chunks_used; // no chunk from this index on was ever claimed
+	_Atomic uint32_t streams;
+	_Atomic uint64_t fibers;
+	_Atomic uint64_t lost_events;
+
+	_Atomic uint8_t states[POOL_CHUNKS];
+	struct chunk_header headers[POOL_CHUNKS];
+	struct mailbox mailboxes[MAILBOXES];
+	_Alignas(4096) uint64_t large[LARGE_CHUNKS][LARGE_CHUNK_WORDS];
+	uint64_t small[SMALL_CHUNKS][SMALL_CHUNK_WORDS];
+};
+
+static inline uint64_t *pool_chunk_words(struct pool *pool, uint32_t index)
+{
+	return index < LARGE_CHUNKS ? pool->large[index] : pool->small[index - LARGE_CHUNKS];
+}
+
+static inline size_t pool_chunk_capacity(uint32_t index)
+{
+	return index < LARGE_CHUNKS ? LARGE_CHUNK_WORDS : SMALL_CHUNK_WORDS;
+}
+
+static inline uint64_t read_cycle_counter(void)
+{
+	return __builtin_ia32_rdtsc();
+}

@@ -1,0 +1,20 @@
+// Whole reads and writes. On failure these return false and leave the reason in errno.
+#pragma once
+
+#include "base/bytes.h"
+
+bool write_all(int fd, const void *bytes, size_t size);
+
+// Also false, with ENODATA, when the file ends early.
+bool read_all_at(int fd, void *bytes, size_t size, uint64_t offset);
+
+// Replaces the buffer's contents. A zero byte follows them, so that they can be read as text.
+// A file over `limit` bytes gives EFBIG.
+bool read_descriptor(int fd, size_t limit, struct buffer *contents);
+bool read_file(const char *path, size_t limit, struct buffer *contents);
+
+// Opens for reading, and refuses a pipe or a device, which could block or never end.
+int open_regular_file(int directory, const char *path);
+
+// The part after the last slash.
+const char *path_name(const char *path);

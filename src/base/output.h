@@ -1,0 +1,44 @@
+// Buffered output. The first failure is kept, and later output is dropped.
+#pragma once
+
+#include <string.h>
+
+#include "base/error.h"
+
+enum { OUTPUT_BUFFER_SIZE = 256 << 10 };
+
+struct output {
+	int fd;
+	bool color;
+	int failure; // an errno value
+	char *buffer;
+	size_t used;
+};
+
+void output_init(struct output *out, int fd, bool color);
+// Writes what is left, and reports the first failure.
+struct error *output_deinit(struct output *out);
+
+void output_flush(struct output *out);
+void output_printf(struct output *out, const char *format, ...) _printf_(2, 3);
+void output_bytes(struct output *out, const char *bytes, size_t size);
+void output_repeat(struct output *out, char byte, size_t count);
+
+static inline void output_string(struct output *out, const char *text)
+{
+	output_bytes(out, text, strlen(text));
+}
+
+// For hot loops: room for `size` bytes, at most OUTPUT_BUFFER_SIZE. Pass the end of what was
+// written there to output_commit().
+static inline char *output_reserve(struct output *out, size_t size)
+{
+	if (unlikely(out->used + size > OUTPUT_BUFFER_SIZE))
+		output_flush(out);
+	return out->buffer + out->used;
+}
+
+static inline void output_commit(struct output *out, const char *end)
+{
+	out->used = end - out->buffer;
+}

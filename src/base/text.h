@@ -1,0 +1,37 @@
+// Text that came from users and their programs.
+#pragma once
+
+#include "base/array.h"
+
+// A copy that is safe on a terminal: control characters (C0, DEL, C1, bidirectional overrides)
+// and bytes that are not UTF-8 become \xNN.
+char *text_printable(const char *text);
+
+// Appends the parts between separators, without the blanks around them. Skips empty parts.
+void text_split(const char *text, const char *separators, struct strings *parts);
+
+char *text_join(char *const *words, size_t count, const char *separator);
+
+static inline bool text_equal(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// Finds the candidates that a mistyped word most likely meant.
+struct suggestions {
+	const char *word;
+	struct {
+		char *text;
+		size_t distance;
+	} best[3];
+};
+
+void suggestions_offer(struct suggestions *suggestions, const char *candidate);
+
+// "a, b or c", or NULL when nothing was near. Releases the suggestions.
+char *suggestions_finish(struct suggestions *suggestions);
