@@ -1,0 +1,1 @@
+"""Measures callsight beside uftrace. Run it with ./dev bench."""

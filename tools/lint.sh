@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Checks that read the code without running it.
+
+# Prints the C and C++ files, each followed by a zero byte.
+formatted_files() {
+	find src tests bench -type f \( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' \) \
+		-not -path 'tests/fuzz/corpus/*' -print0
+}
+
+lint_format() {
+	formatted_files | xargs -0 clang-format-14 --dry-run --Werror
+}
+
+lint_layers() {
+	"$python" tools/check_layers.py src
+}
+
+lint_shell() {
+	shellcheck --external-sources --check-sourced dev .ci/run
+}
+
+lint_python() {
+	"$python" -m flake8
+}
+
+lint_types() {
+	"$python" -m mypy --strict --cache-dir build/mypy --exclude '^(tests|build[^/]*)/' .
+}
+
+lint_warnings() {
+	build build/lint -Dwerror=true -Dunit_tests=enabled
+}
+
+# The fuzzers' build is the one whose flags are meant for clang, and that has every file.
+lint_tidy() {
+	configure_fuzzers
+	ninja -C build/fuzz build.ninja >/dev/null || return
+	find src tests -name '*.c' \( -path 'src/*' -o -path 'tests/unit/*' -o -path 'tests/fuzz/*' \) \
+		-not -path 'tests/fuzz/corpus/*' -print0 |
+		xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/fuzz 2>&1 |
+		sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+command_lint() {
+	no_arguments lint "$@"
+	install_packages "${build_packages[@]}" "${format_packages[@]}" "${lint_packages[@]}"
+
+	local check failed=()
+	for check in format layers shell python types warnings tidy; do
+		say "lint: $check"
+		("lint_$check") || failed+=("$check")
+	done
+	[[ ${#failed[@]} -eq 0 ]] || die "lint failed: ${failed[*]}"
+}
+
+command_format() {
+	install_packages "${format_packages[@]}"
+	if [[ $# -eq 0 ]]; then
+		formatted_files | xargs -0 clang-format-14 -i
+	else
+		(cd "$caller_directory" && clang-format-14 -i "$@")
+	fi
+}

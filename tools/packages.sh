@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# The Debian packages that each command needs.
+
+build_packages=(
+	gcc libc6-dev meson ninja-build pkg-config
+	libcapstone-dev libelf-dev libiberty-dev libxxhash-dev libzstd-dev
+)
+test_packages=(
+	g++ clang lld mold binutils rustc gdb less uftrace
+	duktape-dev libclang-rt-dev libcmocka-dev
+	python3-hypothesis python3-pytest python3-pytest-xdist
+)
+format_packages=(clang-format-14)
+lint_packages=(clang clang-tidy-14 libclang-rt-dev libcmocka-dev shellcheck flake8 mypy)
+demo_packages=(duktape-dev)
+bench_packages=(duktape-dev time uftrace)
+
+is_installed() {
+	dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+install_packages() {
+	if ! command -v dpkg-query >/dev/null; then
+		say "this is not Debian, so assuming that the equivalents of these are installed: $*"
+		return
+	fi
+
+	local package missing=() as_root=()
+	for package; do
+		is_installed "$package" || missing+=("$package")
+	done
+	[[ ${#missing[@]} -gt 0 ]] || return 0
+
+	if [[ $EUID -ne 0 ]]; then
+		command -v sudo >/dev/null ||
+			die "there is no sudo here; as root, run: apt-get install ${missing[*]}"
+		as_root=(sudo)
+	fi
+	say "installing ${missing[*]}"
+	"${as_root[@]}" apt-get update -qq
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
