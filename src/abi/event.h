@@ -16,7 +16,7 @@
 #define RAW_INHERIT 8 // function: is open, but its entry belongs to another stream or time
 #define RAW_CONTINUE 9 // function: is open on the fiber just attached
 #define RAW_ATTACH 10 // fiber id: the thread runs on that stack from here on
-#define RAW_LOST 11 // count: events were dropped here, and no call is known to be open
+#define RAW_LOST 11 // count: calls were dropped here, and no call is known to be open
 
 #define RAW_ENTRY 16 // plus the function's id
 

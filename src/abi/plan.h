@@ -25,7 +25,6 @@ enum quirk {
 	QUIRK_VFORK,
 	QUIRK_DLOPEN,
 	QUIRK_DLOPEN_OWN_PATH, // from a caller whose identity steers the search for libraries
-	QUIRK_DLMOPEN,
 	QUIRK_DLSYM,
 	QUIRK_SWAPCONTEXT,
 	QUIRK_SETCONTEXT,
@@ -51,4 +50,5 @@ struct plan_site {
 struct plan {
 	uint64_t start, end; // of the whole module
 	uint32_t site_count;
+	uint32_t protection; // of its code, to restore after patching
 };

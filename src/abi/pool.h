@@ -58,14 +58,17 @@ struct chunk_header {
 
 enum request_kind {
 	REQUEST_JOIN, // a new program: gives `image`
-	REQUEST_MODULE, // `path` is loaded with `bias`, and holds `address`
-	REQUEST_PLAN, // for the module that holds `address`: gives `plan`, and sites from `first`
-	REQUEST_FUNCTION, // gives, as sites[0], the function that holds `address`
-	REQUEST_UNLOAD, // the module that holds `address` is gone
-	REQUEST_EXPECT, // process `subject` is about to run a program, or has just begun to
+	REQUEST_MODULE, // `path` is loaded with `bias`, and holds `address`: gives `module` or 0
+	REQUEST_PLAN, // gives the `plan` of `module`, and its sites from index `detail` on
+	REQUEST_FUNCTION, // gives, as sites[0], the function at `address` of `module`
+	REQUEST_EXEC, // the process is about to run another program
+	REQUEST_SPAWNED, // process `detail` has begun to run a program
 	REQUEST_EXIT, // the process is about to end
-	REQUEST_PATCH_FAILED, // the module that holds `address` cannot be patched: errno in `first`
+	REQUEST_PATCH_FAILED, // `module` cannot be patched: errno in `detail`
 };
+
+// The `detail` of REQUEST_MODULE.
+enum module_role { MODULE_PROGRAM, MODULE_LINKED, MODULE_OPENED };
 
 enum mailbox_state {
 	MAILBOX_IDLE,
@@ -81,8 +84,8 @@ struct mailbox {
 	uint32_t kind;
 	uint32_t image;
 	uint32_t task_flags;
-	int32_t subject;
-	uint32_t first;
+	uint32_t module;
+	uint32_t detail;
 	uint64_t address;
 	uint64_t bias;
 	char path[4096];
@@ -132,14 +135,14 @@ struct pool {
 	_Atomic uint32_t cost_claimed;
 	struct call_cost costs[STYLE_COUNT];
 
-	_Alignas(64) _Atomic uint32_t doorbell; // a futex that wakes the recorder
+	_Alignas(64) _Atomic uint32_t doorbell; // a futex: 1 while the recorder sleeps
 	_Atomic uint32_t vacancy; // a futex that moves when the recorder frees chunks
 	_Atomic uint32_t starved; // a thread found no free chunk
-	_Atomic uint32_t full_chunks;
+	_Atomic uint32_t full_chunks; // since the recorder last looked
 	_Atomic uint32_t chunks_used; // no chunk from this index on was ever claimed
 	_Atomic uint32_t streams;
 	_Atomic uint64_t fibers;
-	_Atomic uint64_t lost_events;
+	_Atomic uint64_t lost_calls;
 
 	_Atomic uint8_t states[POOL_CHUNKS];
 	struct chunk_header headers[POOL_CHUNKS];

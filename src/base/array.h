@@ -49,7 +49,7 @@
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
 #define array_for_each(item, array)                          \
-	for (typeof((array)->items) item = (array)->items;   \
+	for (typeof((array)->items[0]) *item = (array)->items;   \
 	     (array)->count && item < (array)->items + (array)->count; item++)
 
 #define array_sort(array, compare)                                                      \

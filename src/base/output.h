@@ -10,6 +10,7 @@ enum { OUTPUT_BUFFER_SIZE = 256 << 10 };
 struct output {
 	int fd;
 	bool color;
+	bool is_paged;
 	int failure; // an errno value
 	char *buffer;
 	size_t used;

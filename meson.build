@@ -1,0 +1,155 @@
+project(
+  'callsight', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('callsight runs on Linux on x86-64')
+endif
+
+cc = meson.get_compiler('c')
+includes = include_directories('src')
+runtime_directory = get_option('libdir') / 'callsight'
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DCALLSIGHT_VERSION="@0@"'.format(meson.project_version()),
+  '-DRUNTIME_DIRECTORY="@0@"'.format(get_option('prefix') / runtime_directory),
+  '-Wshadow', '-Wmissing-prototypes', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+# The runtime is a guest in other programs. It keeps off the vector registers so that hooks need
+# not save them, and is bound in full at load so that no hook ever enters the loader.
+runtime = shared_library(
+  'callsight',
+  'src/runtime/arch/x86_64/code.c',
+  'src/runtime/arch/x86_64/hooks.S',
+  'src/runtime/calibrate.c',
+  'src/runtime/calls.c',
+  'src/runtime/events.c',
+  'src/runtime/exec.c',
+  'src/runtime/loader.c',
+  'src/runtime/lookup.c',
+  'src/runtime/modules.c',
+  'src/runtime/overrides.c',
+  'src/runtime/paired.c',
+  'src/runtime/patch.c',
+  'src/runtime/process.c',
+  'src/runtime/quirks.c',
+  'src/runtime/stacks.c',
+  'src/runtime/start.c',
+  'src/runtime/system.c',
+  'src/runtime/thread.c',
+  include_directories: includes,
+  c_args: [
+    '-ffreestanding', '-mgeneral-regs-only', '-fno-stack-protector', '-fcf-protection=none',
+    '-ftls-model=initial-exec', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE',
+  ],
+  link_args: ['-Wl,-z,initfirst,-z,now,-z,nodelete,-Bsymbolic'],
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
+  install: true,
+  install_dir: runtime_directory,
+)
+
+checks = []
+if get_option('sanitize') or get_option('fuzz')
+  checks += ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-fno-omit-frame-pointer']
+endif
+if get_option('fuzz')
+  checks += ['-fsanitize=fuzzer-no-link']
+endif
+
+libraries = [
+  declare_dependency(
+    include_directories: includes,
+    compile_args: checks + (get_option('fuzz') ? ['-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION'] : []),
+    link_args: checks,
+  ),
+  dependency('threads'),
+  dependency('libelf'),
+  dependency('libzstd'),
+  dependency('capstone', include_type: 'system'),
+  dependency('libxxhash').partial_dependency(compile_args: true, includes: true),
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  cc.find_library('m'),
+]
+
+core_library = static_library(
+  'core',
+  'src/base/bytes.c',
+  'src/base/common.c',
+  'src/base/error.c',
+  'src/base/file.c',
+  'src/base/log.c',
+  'src/base/map.c',
+  'src/base/output.c',
+  'src/base/progress.c',
+  'src/base/text.c',
+  'src/base/units.c',
+  'src/symbols/decode.c',
+  'src/symbols/demangle.c',
+  'src/symbols/demangle_cxx.c',
+  'src/symbols/demangle_libiberty.c',
+  'src/symbols/demangle_rust.c',
+  'src/symbols/elf_file.c',
+  'src/symbols/sites.c',
+  'src/filter/filters.c',
+  'src/filter/pattern.c',
+  'src/trace/catalog.c',
+  'src/trace/chunk.c',
+  'src/trace/cursor.c',
+  'src/trace/format.c',
+  'src/trace/reader.c',
+  'src/trace/writer.c',
+  'src/analysis/histogram.c',
+  'src/analysis/profile.c',
+  'src/analysis/selection.c',
+  'src/analysis/sieve.c',
+  'src/analysis/walk.c',
+  'src/record/directory.c',
+  'src/record/drain.c',
+  'src/record/intake.c',
+  'src/record/launch.c',
+  'src/record/libcalls.c',
+  'src/record/machine.c',
+  'src/record/planner.c',
+  'src/record/pool.c',
+  'src/record/procfs.c',
+  'src/record/program.c',
+  'src/record/record.c',
+  'src/record/requests.c',
+  'src/record/tasks.c',
+  'src/record/timeline.c',
+  'src/view/fields.c',
+  'src/view/format.c',
+  'src/view/info.c',
+  'src/view/replay.c',
+  'src/view/replay_fields.c',
+  'src/view/report.c',
+  'src/view/report_table.c',
+  'src/view/report_threads.c',
+  'src/cli/command_info.c',
+  'src/cli/command_live.c',
+  'src/cli/command_record.c',
+  'src/cli/command_replay.c',
+  'src/cli/command_report.c',
+  'src/cli/commands.c',
+  'src/cli/help.c',
+  'src/cli/option_file.c',
+  'src/cli/options.c',
+  'src/cli/pager.c',
+  'src/cli/persona.c',
+  'src/cli/settings.c',
+  dependencies: libraries,
+)
+core = declare_dependency(link_with: core_library, dependencies: libraries)
+
+callsight = executable('callsight', 'src/cli/main.c', dependencies: core, install: true)
+
+subdir('compat')
+subdir('tests')

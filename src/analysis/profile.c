@@ -1,0 +1,369 @@
+// A call is counted when it closes. A chunk knows the calls open at its start, and the time that
+// their callees have taken, so workers can take chunks in any order and add up their results.
+#include "analysis/profile.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "analysis/walk.h"
+#include "base/log.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "trace/chunk.h"
+
+enum { CHUNKS_AT_ONCE = 8, BATCH = 512, WORKERS_MEMORY = 48 << 20 };
+
+struct job {
+	struct selection *selection;
+	uint32_t *row_of; // by function
+	uint32_t main_row;
+	_Atomic uint64_t next_chunk;
+};
+
+struct worker {
+	struct job *job;
+	pthread_t thread;
+	struct profile profile;
+	uint32_t *open_counts; // by row, on `stack`
+	struct call_stack stack;
+};
+
+static void allocate(struct profile *profile, const struct profile *shape)
+{
+	*profile = *shape;
+	profile->rows = xcalloc(profile->row_count, sizeof(*profile->rows));
+	profile->streams = xcalloc(profile->stream_count, sizeof(*profile->streams));
+	if (profile->options.spreads)
+		profile->details = xcalloc(profile->row_count, sizeof(*profile->details));
+}
+
+void profile_deinit(struct profile *profile)
+{
+	for (size_t i = 0; profile->details && i < profile->row_count; i++)
+		histogram_deinit(&profile->details[i].histogram);
+	free(profile->details);
+	free(profile->rows);
+	free(profile->streams);
+}
+
+// Of equally long calls the earliest is kept, whatever order they come in.
+static inline void spread_merge(struct spread *spread, const struct spread *other, bool is_empty)
+{
+	spread->sum += other->sum;
+	spread->squares += other->squares;
+	if (is_empty || other->least < spread->least ||
+	    (other->least == spread->least && other->least_start < spread->least_start)) {
+		spread->least = other->least;
+		spread->least_start = other->least_start;
+	}
+	if (is_empty || other->most > spread->most ||
+	    (other->most == spread->most && other->most_start < spread->most_start)) {
+		spread->most = other->most;
+		spread->most_start = other->most_start;
+	}
+}
+
+static inline void spread_add(struct spread *spread, uint64_t time, uint64_t start, bool is_empty)
+{
+	spread_merge(spread, &(struct spread){ time, time, time, start, start, (double)time * (double)time },
+		     is_empty);
+}
+
+static void note_outermost(const struct job *job, struct profile_stream *stream, uint32_t function,
+			   uint64_t start)
+{
+	bool is_main = job->row_of[function] == job->main_row;
+	bool have_main = job->row_of[stream->first_function] == job->main_row;
+
+	if (function && !have_main && (is_main || !stream->first_function || start < stream->first_start)) {
+		stream->first_function = function;
+		stream->first_start = start;
+	}
+}
+
+static inline __attribute__((always_inline)) void
+account(const struct job *job, struct profile *profile, struct profile_stream *stream,
+	const struct call *call, const struct event *closing, bool recursive)
+{
+	size_t index = job->row_of[call->function];
+	struct profile_row *row = &profile->rows[index];
+	uint64_t total = closing->time - call->start;
+	uint64_t self = subtract_or_zero(total, call->children);
+	bool counted = true;
+
+	if (unlikely(call->kind != EVENT_ENTRY)) {
+		// Neither end of a resumed call that does not return was seen.
+		if (call->kind == EVENT_ATTACH || (call->kind == EVENT_RESUME && closing->kind != EVENT_EXIT))
+			return;
+		counted = call->kind == EVENT_RESUME ||
+			  (profile->options.count_inherited && closing->kind == EVENT_EXIT);
+		if (!counted && closing->kind != EVENT_EXIT && profile->options.count_inherited)
+			return;
+	}
+	row->seen = true;
+	row->total += recursive ? 0 : total;
+	row->self += self;
+	stream->time += self;
+	if (unlikely(!counted))
+		return;
+	if (profile->details) {
+		struct profile_details *details = &profile->details[index];
+
+		spread_add(&details->total, total, call->start, !row->calls);
+		spread_add(&details->self, self, call->start, !row->calls);
+		if (profile->options.histograms)
+			histogram_add(&details->histogram, total);
+	}
+	row->calls++;
+	stream->calls++;
+}
+
+static void count_events(struct worker *worker, uint32_t stream_id, const struct event *events,
+			 size_t count)
+{
+	const struct job *job = worker->job;
+	struct profile profile = worker->profile;
+	struct profile_stream stream = profile.streams[stream_id];
+	struct call_stack stack = worker->stack;
+	uint32_t *open_counts = worker->open_counts;
+	const uint32_t *row_of = job->row_of;
+
+	for (const struct event *event = events; event < events + count; event++) {
+		if (event_closes(event->kind)) {
+			const struct call *call = call_stack_close(&stack, event->time);
+
+			account(job, &profile, &stream, call, event, --open_counts[row_of[call->function]]);
+			if (unlikely(!stack.count))
+				note_outermost(job, &stream, call->function, call->start);
+		} else if (likely(event_opens(event->kind))) {
+			open_counts[row_of[call_stack_open(&stack, event)->function]]++;
+		}
+	}
+	profile.streams[stream_id] = stream;
+	worker->stack = stack;
+}
+
+static void adopt_open_calls(struct worker *worker, const struct chunk *chunk)
+{
+	array_for_each(call, &worker->stack)
+		worker->open_counts[worker->job->row_of[call->function]]--;
+	chunk_open_calls(chunk, &worker->stack);
+	array_for_each(call, &worker->stack)
+		worker->open_counts[worker->job->row_of[call->function]]++;
+}
+
+static void count_chunk(struct worker *worker, struct chunk *chunk, bool is_last)
+{
+	struct event batch[BATCH];
+
+	for (size_t count; (count = chunk_decode(chunk, batch, BATCH));)
+		count_events(worker, chunk->stream, batch, count);
+	while (is_last && worker->stack.count)
+		count_events(worker, chunk->stream,
+			     &(struct event){ .time = chunk->time, .kind = EVENT_CUT }, 1);
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	struct selection *selection = worker->job->selection;
+	struct trace *trace = selection->trace;
+	_cleanup_chunk_ struct chunk chunk = {};
+	struct index_entry entries[CHUNKS_AT_ONCE];
+	uint64_t follower = UINT64_MAX; // the stream and sequence that the worker's stack leads to
+
+	for (uint64_t first; (first = atomic_fetch_add(&worker->job->next_chunk, CHUNKS_AT_ONCE)) <
+			     trace->chunk_count;) {
+		size_t count = trace_read_index(trace, first, entries, CHUNKS_AT_ONCE);
+
+		count += trace_read_index(trace, first + count, entries + count, CHUNKS_AT_ONCE - count);
+		for (size_t i = 0; i < count; i++) {
+			uint64_t time = chunk.time;
+
+			if (entries[i].stream >= worker->profile.stream_count ||
+			    !selection->streams[entries[i].stream])
+				continue;
+			progress_advance(entries[i].length);
+			if (!chunk_load_entry(&chunk, trace, &entries[i])) {
+				follower = UINT64_MAX;
+				continue;
+			}
+
+			uint64_t place = (uint64_t)chunk.stream << 32 | chunk.sequence;
+
+			if (place != follower || chunk.depth != worker->stack.count || chunk.time < time)
+				adopt_open_calls(worker, &chunk);
+			count_chunk(worker, &chunk, trace->extents[chunk.stream].last == first + i);
+			follower = place + 1;
+		}
+	}
+	return NULL;
+}
+
+static void merge(const struct job *job, struct profile *profile, const struct profile *part)
+{
+	for (size_t i = 0; i < profile->row_count; i++) {
+		struct profile_row *row = &profile->rows[i];
+
+		if (profile->details && part->rows[i].calls) {
+			spread_merge(&profile->details[i].total, &part->details[i].total, !row->calls);
+			spread_merge(&profile->details[i].self, &part->details[i].self, !row->calls);
+			histogram_merge(&profile->details[i].histogram, &part->details[i].histogram);
+		}
+		row->seen |= part->rows[i].seen;
+		row->calls += part->rows[i].calls;
+		row->total += part->rows[i].total;
+		row->self += part->rows[i].self;
+	}
+	for (size_t i = 0; i < profile->stream_count; i++) {
+		const struct profile_stream *stream = &part->streams[i];
+
+		profile->streams[i].calls += stream->calls;
+		profile->streams[i].time += stream->time;
+		note_outermost(job, &profile->streams[i], stream->first_function, stream->first_start);
+	}
+}
+
+static size_t choose_worker_count(const struct profile *profile, const struct trace *trace)
+{
+	size_t row_bytes = sizeof(struct profile_row) + sizeof(uint32_t) +
+			   profile->options.spreads * sizeof(struct profile_details) +
+			   profile->options.histograms * 1024UL;
+	size_t bytes = (512 << 10) + profile->row_count * row_bytes +
+		       profile->stream_count * sizeof(struct profile_stream);
+	cpu_set_t cpus;
+	size_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+
+	count = MIN(count, WORKERS_MEMORY / bytes);
+	return MAX(MIN(count, trace->chunk_count / CHUNKS_AT_ONCE), 1);
+}
+
+static void count_in_parallel(struct job *job, struct profile *profile)
+{
+	size_t count = choose_worker_count(profile, job->selection->trace), started = 1;
+	_cleanup_free_ struct worker *workers = xcalloc(count, sizeof(*workers));
+
+	for (size_t i = 0; i < count; i++) {
+		workers[i].job = job;
+		workers[i].open_counts = xcalloc(profile->row_count, sizeof(uint32_t));
+		allocate(&workers[i].profile, profile);
+	}
+	while (started < count &&
+	       pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
+		started++;
+	log_debug(LOG_STACK, 1, "counting with %zu threads", started);
+	work(&workers[0]);
+	for (size_t i = 0; i < count; i++) {
+		if (i && i < started)
+			pthread_join(workers[i].thread, NULL);
+		merge(job, profile, &workers[i].profile);
+		profile_deinit(&workers[i].profile);
+		free(workers[i].open_counts);
+		array_free(&workers[i].stack);
+	}
+}
+
+// How many calls of each row each stream has open. One stream at a time can keep its count in an
+// array, and usually one is enough.
+struct open_counts {
+	struct {
+		uint32_t stream;
+		uint32_t count;
+	} *rows;
+	struct map others;
+};
+
+// Returns the new count.
+static size_t change_open_count(struct open_counts *counts, uint32_t stream, uint32_t row, int change)
+{
+	uint64_t key = (uint64_t)stream << 32 | row;
+	size_t count = map_get(&counts->others, key);
+
+	if (!count && (counts->rows[row].stream == stream || !counts->rows[row].count)) {
+		counts->rows[row].stream = stream;
+		return counts->rows[row].count += change;
+	}
+	count += change;
+	if (count)
+		map_set(&counts->others, key, count);
+	else
+		map_remove(&counts->others, key);
+	return count;
+}
+
+static void count_in_order(struct job *job, struct profile *profile)
+{
+	_cleanup_walk_ struct walk *walk = walk_create(job->selection);
+	struct open_counts counts = { .rows = xcalloc(profile->row_count, sizeof(*counts.rows)) };
+	struct stranded_call stranded;
+	struct step step;
+
+	while (walk_next(walk, &step)) {
+		if (!step.call)
+			continue;
+
+		bool closes = event_closes(step.event->kind);
+		size_t open = change_open_count(&counts, step.stream, job->row_of[step.call->function],
+						closes ? -1 : 1);
+
+		if (!closes || step.event->kind == EVENT_PAUSE)
+			continue;
+		account(job, profile, &profile->streams[step.stream], step.call, step.event, open);
+		if (!step.depth)
+			note_outermost(job, &profile->streams[step.stream], step.call->function,
+				       step.call->start);
+	}
+	while (walk_next_stranded(walk, &stranded))
+		account(job, profile, &profile->streams[stranded.stream], &stranded.call,
+			&(struct event){ .time = stranded.end, .kind = EVENT_CUT }, stranded.recursive);
+	free(counts.rows);
+	map_deinit(&counts.others);
+}
+
+// Returns the number of rows.
+static size_t assign_rows(struct job *job)
+{
+	const struct catalog *catalog = &job->selection->trace->catalog;
+	_cleanup_map_ struct map rows = {};
+	size_t count = 1; // row 0 is the unknown function's
+
+	job->row_of = xcalloc(catalog->functions.count, sizeof(*job->row_of));
+	for (size_t id = 1; id < catalog->functions.count; id++) {
+		if (catalog->functions.items[id].kind == FUNCTION_UNTRACED)
+			continue;
+
+		const char *name = selection_name(job->selection, id);
+
+		job->row_of[id] = map_get_text(&rows, name) ?: count++;
+		map_set_text(&rows, name, job->row_of[id]);
+	}
+	job->main_row = map_get_text(&rows, "main") ?: UINT32_MAX;
+	return count;
+}
+
+void profile_init(struct profile *profile, struct selection *selection,
+		  struct profile_options options)
+{
+	const struct catalog *catalog = &selection->trace->catalog;
+	struct job job = { .selection = selection };
+
+	options.spreads |= options.histograms;
+	allocate(profile, &(struct profile){ .options = options,
+					     .row_count = assign_rows(&job),
+					     .stream_count = catalog->streams.count });
+	// Where a library call and a function share a row, the function stands for it.
+	for (size_t id = catalog->functions.count; id-- > 1;) {
+		uint32_t *chosen = &profile->rows[job.row_of[id]].function;
+
+		if (job.row_of[id] && (!*chosen || catalog->functions.items[id].kind != FUNCTION_LIBRARY_CALL))
+			*chosen = id;
+	}
+
+	progress_begin("counting calls", selection_bytes(selection));
+	if (selection->sieved || catalog_text(catalog, "fibers"))
+		count_in_order(&job, profile);
+	else
+		count_in_parallel(&job, profile);
+	progress_end();
+	free(job.row_of);
+}

@@ -1,0 +1,56 @@
+// Counts and times for each function name and each thread.
+#pragma once
+
+#include "analysis/histogram.h"
+#include "analysis/selection.h"
+
+// Of the total, or the self, times of whole calls.
+struct spread {
+	uint64_t sum;
+	uint64_t least, most;
+	uint64_t least_start, most_start; // when those calls began
+	double squares;
+};
+
+// Functions with the same demangled name share a row.
+struct profile_row {
+	uint64_t calls;
+	uint64_t total; // of the outermost calls, so that recursion counts once
+	uint64_t self;
+	uint32_t function; // one of them
+	bool seen;
+};
+
+struct profile_details {
+	struct spread total, self;
+	struct histogram histogram; // of total times
+};
+
+struct profile_stream {
+	uint64_t calls;
+	uint64_t time;
+	uint64_t first_start;
+	uint32_t first_function; // main if it was called, or else the first outermost call
+};
+
+struct profile_options {
+	bool spreads;
+	bool histograms;
+	// As uftrace does: a forked child's return from a call that its parent made is a call.
+	bool count_inherited;
+};
+
+struct profile {
+	struct profile_options options;
+	size_t row_count;
+	struct profile_row *rows;
+	struct profile_details *details; // by row, with options.spreads
+	size_t stream_count;
+	struct profile_stream *streams;
+};
+
+// Uses every core, unless there are filters or fibers.
+void profile_init(struct profile *profile, struct selection *selection,
+		  struct profile_options options);
+void profile_deinit(struct profile *profile);
+#define _cleanup_profile_ _cleanup_(profile_deinit)

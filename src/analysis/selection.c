@@ -1,0 +1,171 @@
+#include "analysis/selection.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "trace/cursor.h"
+
+static void select_streams(struct selection *selection,
+				    const struct selection_options *options)
+{
+	const struct catalog *catalog = &selection->trace->catalog;
+
+	selection->streams = xcalloc(catalog->streams.count, sizeof(bool));
+	memset(selection->streams, !options->tids.count, catalog->streams.count);
+	array_for_each(tid, &options->tids) {
+		bool found = false;
+
+		for (size_t i = 0; i < catalog->streams.count; i++) {
+			if (catalog->streams.items[i].tid == *tid)
+				found = selection->streams[i] = true;
+		}
+		if (!found && !options->quiet) {
+			log_warning("--tid %" PRId32 " matches no thread of %s", *tid,
+				    selection->trace->path);
+			log_detail("`callsight report --task` lists them");
+		}
+	}
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return compare_values(((const struct event *)a)->time, ((const struct event *)b)->time);
+}
+
+// A trigger in one thread switches tracing for all of them, so a first pass finds when.
+static void find_switches(struct selection *selection)
+{
+	struct sieve_rules *rules = &selection->rules;
+	struct events marks = {};
+	struct event batch[512];
+	uint64_t damage = selection->trace->damaged_chunks;
+
+	rules->only_switches = true;
+	for (size_t stream = 0; stream < rules->catalog->streams.count; stream++) {
+		struct stream_cursor cursor;
+		struct sieve sieve;
+
+		stream_cursor_init(&cursor, selection->trace, stream, 0);
+		sieve_init(&sieve, rules);
+		for (size_t count;
+		     !sieve.ended && (count = stream_cursor_read(&cursor, batch, ARRAY_SIZE(batch)));)
+			sieve_process(&sieve, batch, count, &marks);
+		sieve_deinit(&sieve);
+		stream_cursor_deinit(&cursor);
+	}
+	rules->only_switches = false;
+	selection->trace->damaged_chunks = damage; // the next pass will count it
+
+	array_sort(&marks, compare_times); // glibc's keeps the order of equal times
+	array_for_each(mark, &marks) {
+		if (mark->kind == EVENT_FINISH)
+			rules->stop = MIN(rules->stop, mark->time);
+		else
+			array_push(&rules->switches, *mark);
+	}
+	array_free(&marks);
+}
+
+static struct error *read_overheads(struct selection *selection)
+{
+	const struct catalog *catalog = &selection->trace->catalog;
+	struct overhead *overheads = selection->rules.overheads;
+
+	overheads[0].whole = (uint32_t)catalog_number(catalog, "call_cost");
+	overheads[0].inside = (uint32_t)catalog_number(catalog, "call_cost_inside");
+	overheads[1].whole = (uint32_t)catalog_number(catalog, "paired_call_cost");
+	overheads[1].inside = (uint32_t)catalog_number(catalog, "paired_call_cost_inside");
+	if (!overheads[0].whole && selection->trace->chunk_count)
+		return error_hint(error_new("%s does not say what tracing a call cost",
+					    selection->trace->path),
+				  "leave out --compensate, or record again");
+	selection->rules.compensate = true;
+	return NULL;
+}
+
+// Adds the color and backtrace triggers that were given to record.
+static void add_recorded_triggers(struct selection *selection)
+{
+	const struct catalog *catalog = &selection->trace->catalog;
+
+	array_for_each(property, &catalog->properties) {
+		char *end;
+
+		if (!text_equal(property->key, "decoration"))
+			continue;
+
+		uint64_t function = strtoull(property->value, &end, 10);
+		uint64_t color = strtoull(end, &end, 10), backtrace = strtoull(end, NULL, 10);
+
+		if (function >= selection->rules.treatments.count || color > COLOR_GRAY)
+			continue;
+
+		struct treatment *treatment = &selection->rules.treatments.items[function];
+
+		treatment->color = treatment->color ?: color;
+		treatment->action.flags |= backtrace ? ACTION_BACKTRACE : 0;
+		selection->sieved |= backtrace;
+	}
+}
+
+struct error *selection_init(struct selection *selection, const char *path,
+			     const struct selection_options *options)
+{
+	*selection = (struct selection){};
+	TRY(filters_init(&selection->filters, &options->filters));
+	TRY(trace_open(path, &selection->trace));
+
+	const struct catalog *catalog = &selection->trace->catalog;
+	uint32_t actions = selection->filters.actions;
+
+	selection->names = xcalloc(catalog->functions.count, sizeof(char *));
+	selection->sieved = filters_drop_calls(&selection->filters) || options->compensate ||
+			    (options->cosmetic && (actions & ACTION_BACKTRACE));
+	select_streams(selection, options);
+
+	sieve_rules_init(&selection->rules, catalog, &selection->filters);
+	sieve_rules_update(&selection->rules);
+	sieve_rules_set_origin(&selection->rules, selection->trace->origin);
+	selection->rules.backtraces = options->cosmetic;
+	if (!options->quiet)
+		sieve_rules_warn_unmatched(&selection->rules);
+	if (options->cosmetic)
+		add_recorded_triggers(selection);
+	if ((actions & ACTIONS_SWITCHING) && catalog->streams.count > 1)
+		find_switches(selection);
+	return options->compensate ? read_overheads(selection) : NULL;
+}
+
+void selection_deinit(struct selection *selection)
+{
+	for (size_t i = 0; selection->names && i < selection->trace->catalog.functions.count; i++)
+		free(selection->names[i]);
+	free(selection->names);
+	free(selection->streams);
+	sieve_rules_deinit(&selection->rules);
+	filters_deinit(&selection->filters);
+	trace_close_pointer(&selection->trace);
+}
+
+const char *selection_name(struct selection *selection, uint32_t function)
+{
+	if (!selection->names[function]) {
+		const char *mangled = selection->trace->catalog.functions.items[function].name;
+		_cleanup_free_ char *name = demangle(mangled, selection->filters.options.demangle);
+
+		if (!text_equal(mangled, name))
+			log_debug(LOG_DEMANGLE, 2, "%s is %s", mangled, name);
+		selection->names[function] = text_printable(name);
+	}
+	return selection->names[function];
+}
+
+uint64_t selection_bytes(const struct selection *selection)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < selection->trace->catalog.streams.count; i++)
+		bytes += selection->streams[i] ? selection->trace->extents[i].bytes : 0;
+	return bytes;
+}

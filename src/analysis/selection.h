@@ -1,0 +1,34 @@
+// A trace, and what of it a view is to show.
+#pragma once
+
+#include "analysis/sieve.h"
+#include "trace/reader.h"
+
+struct selection_options {
+	struct filter_options filters;
+	ARRAY(int32_t) tids; // empty for all
+	bool compensate;
+	bool cosmetic; // for replay: colors and backtraces, those given at record time too
+	bool quiet; // no warning of filters that match nothing
+};
+
+struct selection {
+	struct trace *trace;
+	struct filters filters;
+	struct sieve_rules rules;
+	bool sieved; // false if every event passes unchanged
+	bool *streams; // which are selected
+	char **names; // by function, made as needed
+};
+
+// The selection must not move. Call selection_deinit() after an error too.
+struct error *selection_init(struct selection *selection, const char *path,
+			     const struct selection_options *options);
+void selection_deinit(struct selection *selection);
+#define _cleanup_selection_ _cleanup_(selection_deinit)
+
+// Demangled, and safe to print.
+const char *selection_name(struct selection *selection, uint32_t function);
+
+// The size of the selected streams' events, for progress.
+uint64_t selection_bytes(const struct selection *selection);

@@ -1,0 +1,273 @@
+// Three things decide whether a call passes. Its scope (-F, -N, -H, -D) is known at its entry.
+// So is whether tracing is on (-r, trace_on, trace_off), but a call that began with tracing off
+// still passes if it ends, or calls something, with tracing on. Its duration and callees (-t, -C)
+// are known only later. So a call waits on the stack until it, or a call inside it, is wanted.
+#include "analysis/sieve.h"
+
+struct sieve_call {
+	struct event opening;
+	struct scope scope;
+	uint64_t threshold;
+	uint32_t actions; // those that fired
+	bool in_scope;
+	bool began_on;
+};
+
+// The clock is coarse, so one interval may be shorter than its overhead. The rest is taken off
+// the next ones, but not off much later ones.
+enum { MOST_DEBT = 100 * 1000 };
+
+void sieve_rules_init(struct sieve_rules *rules, const struct catalog *catalog,
+		      struct filters *filters)
+{
+	*rules = (struct sieve_rules){ .catalog = catalog, .filters = filters, .stop = UINT64_MAX };
+	array_extend(&rules->treatments, 1);
+}
+
+void sieve_rules_deinit(struct sieve_rules *rules)
+{
+	array_free(&rules->treatments);
+	array_free(&rules->switches);
+}
+
+void sieve_rules_update(struct sieve_rules *rules)
+{
+	for (size_t id = rules->treatments.count; id < rules->catalog->functions.count; id++) {
+		const struct function *function = &rules->catalog->functions.items[id];
+		struct treatment treatment = {};
+
+		if (function->kind != FUNCTION_UNTRACED)
+			treatment = filters_match(rules->filters, function->name,
+						  catalog_module_of(rules->catalog, id),
+						  function->kind == FUNCTION_LIBRARY_CALL);
+		array_push(&rules->treatments, treatment);
+	}
+}
+
+void sieve_rules_set_origin(struct sieve_rules *rules, uint64_t origin)
+{
+	const struct filter_options *options = &rules->filters->options;
+
+	if (options->start.set)
+		rules->start = options->start.time + (options->start.elapsed ? origin : 0);
+	if (options->stop.set)
+		rules->stop = MIN(rules->stop, options->stop.time + (options->stop.elapsed ? origin : 0));
+}
+
+void sieve_rules_warn_unmatched(const struct sieve_rules *rules)
+{
+	ARRAY(const char *) names = {};
+
+	array_for_each(function, &rules->catalog->functions) {
+		if (function->kind != FUNCTION_UNTRACED && function->module)
+			array_push(&names, function->name);
+	}
+	filters_warn_unmatched(rules->filters, names.items, names.count);
+	array_free(&names);
+}
+
+void sieve_init(struct sieve *sieve, const struct sieve_rules *rules)
+{
+	*sieve = (struct sieve){ .rules = rules, .off = rules->filters->options.start_off };
+}
+
+void sieve_deinit(struct sieve *sieve)
+{
+	array_free(&sieve->calls);
+}
+
+static bool is_on(const struct sieve *sieve)
+{
+	return !sieve->off && sieve->real_time >= sieve->rules->start && !sieve->rules->only_switches;
+}
+
+static void give_backtrace(const struct sieve *sieve, size_t depth, struct events *out)
+{
+	struct event caller = { .time = sieve->calls.items[depth].opening.time, .kind = EVENT_CALLER };
+
+	for (size_t i = 0; i < depth; i++) {
+		caller.function = sieve->calls.items[i].opening.function;
+		if (sieve->calls.items[i].opening.kind == EVENT_ATTACH)
+			continue;
+		array_push(out, caller);
+		caller.value++;
+	}
+}
+
+// Gives out the entries that were held back.
+static void pass_open_calls(struct sieve *sieve, struct events *out)
+{
+	const struct sieve_call *calls = sieve->calls.items;
+
+	for (size_t next_on = 0; sieve->passed < sieve->calls.count; sieve->passed++) {
+		const struct sieve_call *call = &calls[sieve->passed];
+		struct event opening = call->opening;
+
+		if (!call->in_scope)
+			continue;
+		if (!call->began_on) {
+			// It appears with the first call inside it that began with tracing on.
+			next_on = MAX(next_on, sieve->passed);
+			while (next_on < sieve->calls.count && !calls[next_on].began_on)
+				next_on++;
+			opening.time =
+				next_on < sieve->calls.count ? calls[next_on].opening.time : sieve->time;
+			if (opening.kind == EVENT_ENTRY)
+				opening = (struct event){ opening.time, 0, opening.function, EVENT_RESUME };
+			if (opening.kind == EVENT_RESUME)
+				opening.value += opening.time - call->opening.time;
+		} else if (sieve->rules->backtraces && (call->actions & ACTION_BACKTRACE)) {
+			give_backtrace(sieve, sieve->passed, out);
+		}
+		array_push(out, opening);
+	}
+}
+
+static void close_call(struct sieve *sieve, uint32_t kind, struct events *out)
+{
+	const struct sieve_call *call = array_last(&sieve->calls);
+	bool callers_only = sieve->rules->filters->actions & ACTION_CALLER;
+
+	if (kind == EVENT_EXIT && !is_on(sieve))
+		kind = EVENT_LEAVE;
+	if (sieve->passed < sieve->calls.count && (call->began_on || kind == EVENT_EXIT)) {
+		uint64_t age = call->opening.kind == EVENT_RESUME ? call->opening.value : 0;
+		// How long a cut or suspended call takes is not known, so it stays.
+		bool long_enough = sieve->time - call->opening.time + age >= call->threshold ||
+				   kind == EVENT_PAUSE || call->opening.kind == EVENT_CONTINUE;
+		bool wanted = callers_only ? call->actions & ACTION_CALLER : call->in_scope;
+
+		if (call->opening.kind != EVENT_ATTACH &&
+		    ((wanted && long_enough) || (call->actions & ACTION_TRACE) ||
+		     (call->in_scope && kind == EVENT_CUT)))
+			pass_open_calls(sieve, out);
+	}
+	if (sieve->passed == sieve->calls.count) {
+		sieve->passed--;
+		if (call->in_scope)
+			array_push(out, (struct event){ .time = sieve->time, .kind = kind });
+	}
+	sieve->calls.count--;
+}
+
+static void end_stream(struct sieve *sieve, struct events *out)
+{
+	while (sieve->calls.count)
+		close_call(sieve, EVENT_CUT, out);
+	sieve->ended = true;
+}
+
+static void fire_switches(struct sieve *sieve, uint32_t actions, struct events *out)
+{
+	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
+		sieve->off = actions & ACTION_TRACE_OFF;
+	if (sieve->rules->only_switches)
+		array_push(out, (struct event){
+					.time = sieve->real_time,
+					.kind = actions & ACTION_FINISH ? EVENT_FINISH :
+						sieve->off		? EVENT_TRACE_OFF :
+									  EVENT_TRACE_ON,
+				});
+}
+
+static void open_call(struct sieve *sieve, const struct event *event, struct events *out)
+{
+	const struct filters *filters = sieve->rules->filters;
+	const struct treatment *treatment = &sieve->rules->treatments.items[event->function];
+	struct sieve_call call = { .opening = *event, .in_scope = true };
+
+	call.opening.time = sieve->time;
+	// A fiber is a stack of its own.
+	if (sieve->calls.count && event->kind != EVENT_ATTACH) {
+		call.scope = array_last(&sieve->calls)->scope;
+		call.threshold = array_last(&sieve->calls)->threshold;
+	} else {
+		call.scope = filters_outermost_scope(filters);
+		call.threshold = filters->options.threshold;
+	}
+	if (event->kind != EVENT_ATTACH) {
+		enum scope_verdict verdict =
+			scope_enter(&call.scope, treatment->action, filters_depth_limit(filters));
+
+		call.in_scope = verdict == SCOPE_SHOWN;
+		call.actions = verdict == SCOPE_IGNORED ? 0 : treatment->action.flags;
+	}
+	if (event->kind != EVENT_ENTRY)
+		call.actions &= ~(ACTIONS_SWITCHING | ACTION_BACKTRACE);
+	if (call.actions & ACTION_TIME)
+		call.threshold = treatment->threshold;
+	if (unlikely(call.actions & ACTIONS_SWITCHING))
+		fire_switches(sieve, call.actions, out);
+	call.began_on = is_on(sieve);
+	array_push(&sieve->calls, call);
+
+	if (call.in_scope && call.began_on && event->kind != EVENT_ATTACH && !call.threshold &&
+	    !(filters->actions & ACTION_CALLER))
+		pass_open_calls(sieve, out);
+	if (unlikely(call.actions & ACTION_FINISH))
+		end_stream(sieve, out);
+}
+
+// Runs the stream's clock slower, by what the hooks on either side of each interval cost.
+static void compensate(struct sieve *sieve, const struct event *event)
+{
+	uint64_t before = 0, after = 0;
+
+	if (event->kind == EVENT_ENTRY || event->kind == EVENT_EXIT) {
+		uint32_t function = event->kind == EVENT_ENTRY ?
+					    event->function :
+					    array_last(&sieve->calls)->opening.function;
+		bool paired = sieve->rules->catalog->functions.items[function].kind == FUNCTION_PAIRED;
+		const struct overhead *overhead = &sieve->rules->overheads[paired];
+		uint64_t inside = overhead->inside / 2;
+		uint64_t outside = subtract_or_zero(overhead->whole, overhead->inside) / 2;
+
+		before = event->kind == EVENT_ENTRY ? outside : inside;
+		after = event->kind == EVENT_ENTRY ? inside : outside;
+	}
+
+	uint64_t interval = event->time - sieve->real_time;
+	uint64_t debt = sieve->debt + before, paid = MIN(interval, debt / 1000);
+
+	sieve->time += interval - paid;
+	sieve->debt = MIN(debt - paid * 1000, MOST_DEBT) + after;
+}
+
+static void advance_to(struct sieve *sieve, const struct event *event)
+{
+	const struct events *switches = &sieve->rules->switches;
+
+	if (sieve->rules->compensate)
+		compensate(sieve, event);
+	else
+		sieve->time = event->time;
+	sieve->real_time = event->time;
+	while (sieve->next_switch < switches->count &&
+	       switches->items[sieve->next_switch].time < event->time)
+		sieve->off = switches->items[sieve->next_switch++].kind == EVENT_TRACE_OFF;
+}
+
+void sieve_process(struct sieve *sieve, const struct event *events, size_t count,
+		   struct events *out)
+{
+	for (const struct event *event = events; event < events + count && !sieve->ended; event++) {
+		if (unlikely(event->time > sieve->rules->stop)) {
+			uint64_t stop = MAX(sieve->rules->stop, sieve->real_time);
+
+			advance_to(sieve, &(struct event){ .time = stop, .kind = EVENT_CUT });
+			end_stream(sieve, out);
+			return;
+		}
+		advance_to(sieve, event);
+		if (event_closes(event->kind)) {
+			close_call(sieve, event->kind, out);
+		} else if (event_opens(event->kind)) {
+			open_call(sieve, event, out);
+		} else if (event->kind != EVENT_LOST) {
+			sieve->off = event->kind == EVENT_TRACE_OFF;
+		} else if (is_on(sieve)) {
+			pass_open_calls(sieve, out);
+			array_push(out, (struct event){ sieve->time, event->value, 0, EVENT_LOST });
+		}
+	}
+}

@@ -1,0 +1,285 @@
+#include "analysis/walk.h"
+
+#include "trace/cursor.h"
+
+enum { BATCH = 256 };
+
+// A stream that has begun and not ended.
+struct lane {
+	struct stream_cursor cursor;
+	struct sieve sieve;
+	struct events ready;
+	size_t next; // in `ready`
+	struct call_stack stack;
+	size_t fiber_depth;
+};
+
+// The calls that were open when a fiber was suspended, innermost first.
+struct fiber {
+	struct call_stack calls;
+	uint64_t since;
+	uint32_t stream;
+};
+
+struct waiting_stream {
+	uint64_t first_time;
+	uint32_t stream;
+};
+
+struct walk {
+	struct selection *selection;
+	ARRAY(struct waiting_stream) waiting; // latest first
+	ARRAY(struct lane *) heap; // by the time of the next event
+	uint64_t quiet_until; // no other stream has an event before this
+	struct map fibers;
+	ARRAY(struct stranded_call) stranded;
+};
+
+static int compare_waiting(const void *left, const void *right)
+{
+	const struct waiting_stream *a = left, *b = right;
+
+	return compare_values(b->first_time, a->first_time) ?: compare_values(b->stream, a->stream);
+}
+
+struct walk *walk_create(struct selection *selection)
+{
+	struct walk *walk = xcalloc(1, sizeof(*walk));
+	const struct trace *trace = selection->trace;
+
+	walk->selection = selection;
+	for (uint32_t i = 0; i < trace->catalog.streams.count; i++) {
+		if (selection->streams[i] && trace->extents[i].chunks)
+			array_push(&walk->waiting,
+				   (struct waiting_stream){ trace->extents[i].first_time, i });
+	}
+	array_sort(&walk->waiting, compare_waiting);
+	return walk;
+}
+
+static void lane_free(struct lane *lane)
+{
+	stream_cursor_deinit(&lane->cursor);
+	sieve_deinit(&lane->sieve);
+	array_free(&lane->ready);
+	array_free(&lane->stack);
+	free(lane);
+}
+
+static void fiber_free(struct fiber *fiber)
+{
+	array_free(&fiber->calls);
+	free(fiber);
+}
+
+void walk_free(struct walk *walk)
+{
+	array_for_each(lane, &walk->heap)
+		lane_free(*lane);
+	map_for_each(entry, &walk->fibers)
+		fiber_free((struct fiber *)entry->value);
+	map_deinit(&walk->fibers);
+	array_free(&walk->heap);
+	array_free(&walk->waiting);
+	array_free(&walk->stranded);
+	free(walk);
+}
+
+// False when the stream has no more events.
+static bool lane_refill(struct lane *lane, bool sieved)
+{
+	struct event batch[BATCH];
+
+	lane->next = lane->ready.count = 0;
+	if (!sieved) {
+		array_reserve(&lane->ready, BATCH);
+		lane->ready.count = stream_cursor_read(&lane->cursor, lane->ready.items, BATCH);
+		return lane->ready.count;
+	}
+	for (size_t count; !lane->ready.count && !lane->sieve.ended &&
+			   (count = stream_cursor_read(&lane->cursor, batch, BATCH));)
+		sieve_process(&lane->sieve, batch, count, &lane->ready);
+	return lane->ready.count;
+}
+
+static uint64_t next_time(const struct lane *lane)
+{
+	return lane->ready.items[lane->next].time;
+}
+
+static bool comes_first(const struct lane *a, const struct lane *b)
+{
+	return next_time(a) != next_time(b) ? next_time(a) < next_time(b) :
+					      a->cursor.stream < b->cursor.stream;
+}
+
+static void sink_root(struct walk *walk)
+{
+	struct lane **heap = walk->heap.items;
+
+	for (size_t at = 0, child; (child = 2 * at + 1) < walk->heap.count; at = child) {
+		if (child + 1 < walk->heap.count && comes_first(heap[child + 1], heap[child]))
+			child++;
+		if (!comes_first(heap[child], heap[at]))
+			return;
+
+		struct lane *lower = heap[at];
+
+		heap[at] = heap[child];
+		heap[child] = lower;
+	}
+}
+
+static void start_stream(struct walk *walk, uint32_t stream)
+{
+	struct selection *selection = walk->selection;
+	struct lane *lane = xcalloc(1, sizeof(*lane));
+	// Triggers with state, and compensation, depend on every earlier event.
+	bool may_seek = !(selection->filters.actions & ACTIONS_SWITCHING) && !selection->rules.compensate;
+
+	stream_cursor_init(&lane->cursor, selection->trace, stream,
+			   may_seek ? selection->rules.start : 0);
+	sieve_init(&lane->sieve, &selection->rules);
+	if (!lane_refill(lane, selection->sieved)) {
+		lane_free(lane);
+		return;
+	}
+
+	size_t at = walk->heap.count;
+
+	array_push(&walk->heap, lane);
+	for (; at && comes_first(lane, walk->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+		walk->heap.items[at] = walk->heap.items[(at - 1) / 2];
+	walk->heap.items[at] = lane;
+}
+
+// Puts the lane with the earliest event at the root of the heap.
+static struct lane *choose_lane(struct walk *walk)
+{
+	if (walk->heap.count) {
+		struct lane *root = walk->heap.items[0];
+
+		if (root->next == root->ready.count && !lane_refill(root, walk->selection->sieved)) {
+			lane_free(root);
+			walk->heap.items[0] = walk->heap.items[--walk->heap.count];
+		}
+		sink_root(walk);
+	}
+	while (walk->waiting.count && (!walk->heap.count || array_last(&walk->waiting)->first_time <=
+								    next_time(walk->heap.items[0])))
+		start_stream(walk, walk->waiting.items[--walk->waiting.count].stream);
+
+	walk->quiet_until = walk->waiting.count ? array_last(&walk->waiting)->first_time : UINT64_MAX;
+	for (size_t i = 1; i < MIN(walk->heap.count, 3); i++)
+		walk->quiet_until = MIN(walk->quiet_until, next_time(walk->heap.items[i]));
+	return walk->heap.count ? walk->heap.items[0] : NULL;
+}
+
+static void strand_calls(struct walk *walk, struct fiber *fiber)
+{
+	_cleanup_map_ struct map seen = {};
+
+	while (fiber->calls.count) {
+		struct call call = fiber->calls.items[--fiber->calls.count];
+
+		array_push(&walk->stranded, (struct stranded_call){ call, fiber->since, fiber->stream,
+								    map_get(&seen, call.function) });
+		map_set(&seen, call.function, true);
+	}
+}
+
+static uint64_t current_fiber(const struct lane *lane)
+{
+	return lane->stack.items[lane->fiber_depth - 1].fiber;
+}
+
+static void suspend_call(struct walk *walk, struct lane *lane, const struct call *call, uint64_t time)
+{
+	struct fiber *fiber = (struct fiber *)map_get(&walk->fibers, current_fiber(lane));
+
+	if (!fiber) {
+		fiber = xcalloc(1, sizeof(*fiber));
+		map_set(&walk->fibers, current_fiber(lane), (uintptr_t)fiber);
+	}
+	if (fiber->since != time)
+		strand_calls(walk, fiber);
+	fiber->since = time;
+	fiber->stream = lane->cursor.stream;
+	array_push(&fiber->calls, *call);
+}
+
+static void continue_call(struct walk *walk, struct lane *lane, struct call *call)
+{
+	struct fiber *fiber =
+		lane->fiber_depth ? (struct fiber *)map_get(&walk->fibers, current_fiber(lane)) : NULL;
+	uint64_t now = call->start;
+
+	if (!fiber || array_last(&fiber->calls)->function != call->function) {
+		call->kind = EVENT_INHERIT;
+		return;
+	}
+	*call = fiber->calls.items[--fiber->calls.count];
+
+	uint64_t earlier = fiber->since - call->start;
+
+	// Its caller was charged this time at the suspension, and will be again at the return.
+	call[-1].children = subtract_or_zero(call[-1].children, earlier);
+	call->start = subtract_or_zero(now, earlier);
+	if (!fiber->calls.count)
+		fiber_free((struct fiber *)map_remove(&walk->fibers, current_fiber(lane)));
+}
+
+static void follow_fibers(struct walk *walk, struct lane *lane, const struct event *event,
+			  struct call *call)
+{
+	if (event->kind == EVENT_ATTACH)
+		lane->fiber_depth = lane->stack.count;
+	else if (event->kind == EVENT_CONTINUE)
+		continue_call(walk, lane, call);
+	else if (event_closes(event->kind) && lane->stack.count < lane->fiber_depth)
+		lane->fiber_depth = 0;
+	else if (event->kind == EVENT_PAUSE && lane->fiber_depth)
+		suspend_call(walk, lane, call, event->time);
+}
+
+bool walk_next(struct walk *walk, struct step *step)
+{
+	struct lane *lane = walk->heap.count ? walk->heap.items[0] : NULL;
+
+	if (unlikely(!lane || lane->next == lane->ready.count || next_time(lane) >= walk->quiet_until)) {
+		lane = choose_lane(walk);
+		if (!lane)
+			return false;
+	}
+
+	const struct event *event = &lane->ready.items[lane->next++];
+	struct call *call = NULL;
+
+	step->depth = lane->stack.count;
+	if (event_closes(event->kind)) {
+		call = call_stack_close(&lane->stack, event->time);
+		step->depth--;
+	} else if (event_opens(event->kind)) {
+		call = call_stack_open(&lane->stack, event);
+	}
+	if (unlikely(call && (lane->fiber_depth || call->kind >= EVENT_CONTINUE)))
+		follow_fibers(walk, lane, event, call);
+	step->event = event;
+	step->stream = lane->cursor.stream;
+	step->call = call;
+	step->fiber_depth = lane->fiber_depth;
+	return true;
+}
+
+bool walk_next_stranded(struct walk *walk, struct stranded_call *stranded)
+{
+	map_for_each(entry, &walk->fibers) {
+		strand_calls(walk, (struct fiber *)entry->value);
+		fiber_free((struct fiber *)entry->value);
+	}
+	map_deinit(&walk->fibers);
+	if (!walk->stranded.count)
+		return false;
+	*stranded = walk->stranded.items[--walk->stranded.count];
+	return true;
+}

@@ -1,0 +1,35 @@
+// The selected events of all streams, in time order, each with its call.
+#pragma once
+
+#include "analysis/selection.h"
+
+struct step {
+	const struct event *event;
+	uint32_t stream;
+	// The call that the event opened or closed, or NULL for a mark. A call that was suspended
+	// comes back with its own kind, and with its start moved on by the time that it waited.
+	const struct call *call;
+	size_t depth; // the number of calls open around it, fibers' EVENT_ATTACH included
+	size_t fiber_depth; // the depth of the current fiber's outermost call, or 0
+};
+
+struct walk;
+
+struct walk *walk_create(struct selection *selection);
+void walk_free(struct walk *walk);
+DEFINE_CLEANUP(struct walk *, walk_free)
+#define _cleanup_walk_ _cleanup_(walk_free_pointer)
+
+// The step borrows the walk's memory until the next call. False at the end.
+bool walk_next(struct walk *walk, struct step *step);
+
+// A call on a fiber that was suspended and never continued.
+struct stranded_call {
+	struct call call;
+	uint64_t end;
+	uint32_t stream;
+	bool recursive; // its function is also further out on the fiber
+};
+
+// At the end of the walk, gives those calls one by one. False after the last.
+bool walk_next_stranded(struct walk *walk, struct stranded_call *stranded);

@@ -1,0 +1,65 @@
+#include "cli/commands.h"
+#include "record/directory.h"
+
+// Filters are applied while recording, which is cheaper, unless replay needs what they leave out:
+// the callers for a backtrace, or the times around a range.
+static struct error *record_and_open(struct settings *settings, const char *directory,
+				     struct selection *selection, int *status)
+{
+	struct selection_options late = settings->selection;
+	struct filter_options early = late.filters;
+	_cleanup_filters_ struct filters filters;
+
+	TRY(filters_init(&filters, &early));
+
+	struct filter_options none = { .demangle = early.demangle, .match = early.match };
+
+	if ((filters.actions & ACTION_BACKTRACE) || early.start.set || early.stop.set)
+		early = none;
+	else
+		late.filters = none;
+	late.cosmetic = true;
+	TRY(record_operands(settings, directory, &early, status));
+	return selection_init(selection, directory, &late);
+}
+
+static struct error *show(struct settings *settings, struct selection *selection, struct output *out)
+{
+	if (settings->live_report) {
+		output_string(out, "#\n# uftrace report\n#\n");
+		TRY(report(selection, NULL, &settings->report, out));
+		output_string(out, "\n#\n# uftrace replay\n#\n");
+	}
+	return replay(selection, &settings->replay, out);
+}
+
+struct error *command_live(struct settings *settings, int *status)
+{
+	_cleanup_free_ char *scratch = xasprintf("%s/callsight-live-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	_cleanup_selection_ struct selection selection = {};
+	bool keep = settings->record_first;
+	struct output out;
+
+	if (!settings->persona->lenient && !settings->live_report &&
+	    (settings->report.sort || settings->report.average))
+		return error_hint(error_usage("live has no use for -s, --avg-total or --avg-self without --report"),
+				  "add --report");
+	if (!settings->persona->lenient && settings->directory && !keep)
+		return error_hint(error_usage("live keeps no trace, so it has no use for -d"),
+				  "add --record to keep the trace there");
+	settings->replay.fields = settings->fields;
+	TRY(replay_check(&settings->replay));
+	TRY(report_check(&settings->report));
+	if (!keep && !mkdtemp(scratch))
+		return error_hint(error_errno("cannot create %s", scratch),
+				  "set TMPDIR to a directory that you can write to");
+
+	struct error *err = record_and_open(
+		settings, keep ? settings->directory ?: settings->persona->directory : scratch, &selection, status);
+
+	// The files are open by now, so nothing is left behind however the replay ends.
+	TRY(error_first(err, keep ? NULL : directory_remove(scratch)));
+	open_output(settings, &out);
+	err = show(settings, &selection, &out);
+	return error_first(err, close_output(&out));
+}

@@ -1,0 +1,64 @@
+#include <sys/wait.h>
+
+#include "cli/commands.h"
+
+static int exit_status(const struct persona *persona, const struct record_result *result)
+{
+	int status = 0;
+
+	if (result->ended && WIFSIGNALED(result->status))
+		status = persona->uftrace_statuses ? 2 : 128 + WTERMSIG(result->status);
+	else if (result->ended)
+		status = persona->uftrace_statuses ? !!WEXITSTATUS(result->status) : WEXITSTATUS(result->status);
+	return status ?: result->incomplete;
+}
+
+struct error *record_operands(struct settings *settings, const char *directory,
+			      const struct filter_options *filters, int *status)
+{
+	struct record_options options = settings->record;
+	struct record_result result;
+
+	if (!settings->operands.count)
+		return error_hint(error_usage("no program is named"), "write: %s %s [OPTION...] PROGRAM",
+				  settings->persona->name, settings->command ? settings->command->name : "live");
+	if (options.nested_library_calls && settings->selection.filters.no_libcall)
+		return error_hint(error_usage("-l and --no-libcall cannot go together"), "leave one out");
+
+	options.command = settings->operands.items;
+	options.directory = directory;
+	options.filters = *filters;
+	options.force |= options.nested_library_calls;
+	if (settings->max_stack)
+		options.filters.depth = MIN(options.filters.depth ?: UINT32_MAX, settings->max_stack);
+	TRY(record(&options, &result));
+	*status = exit_status(settings->persona, &result);
+	return NULL;
+}
+
+struct error *command_record(struct settings *settings, int *status)
+{
+	return record_operands(settings, settings->directory ?: settings->persona->directory,
+			       &settings->selection.filters, status);
+}
+
+struct error *prepare_analysis(struct settings *settings, const char **directory, int *status)
+{
+	const struct persona *persona = settings->persona;
+
+	*directory = settings->directory ?: persona->directory;
+	if (settings->record_first) {
+		_cleanup_filters_ struct filters checked;
+
+		TRY(filters_init(&checked, &settings->selection.filters));
+		return record_operands(settings, *directory, &(struct filter_options){}, status);
+	}
+	if (settings->operands.count && !persona->lenient)
+		return error_hint(error_usage("%s has no use for '%s'", settings->command->name,
+					      settings->operands.items[0]),
+				  "to name a trace, write: -d %s", settings->operands.items[0]);
+	if (!settings->directory && persona->fallback_directory && access(*directory, F_OK) < 0 &&
+	    access(persona->fallback_directory, F_OK) == 0)
+		*directory = persona->fallback_directory;
+	return NULL;
+}

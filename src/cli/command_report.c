@@ -1,0 +1,44 @@
+#include "cli/commands.h"
+
+static struct error *check_combination(const struct settings *settings)
+{
+	const struct report_options *options = &settings->report;
+
+	if (settings->persona->lenient)
+		return NULL;
+	if (options->subject != REPORT_FUNCTIONS && (settings->diff_directory || options->average))
+		return error_hint(error_usage("--diff, --avg-total and --avg-self are about functions, not threads"),
+				  "leave out --task or --threads; --tid picks a thread's functions");
+	if (options->sort_column >= 0 && !settings->diff_directory)
+		return error_hint(error_usage("--sort-column has no use without --diff"),
+				  "add --diff DIR, or sort with -s");
+	return NULL;
+}
+
+struct error *command_report(struct settings *settings, int *status)
+{
+	_cleanup_selection_ struct selection selection = {}, other = {};
+	const char *directory;
+	struct output out;
+
+	settings->report.fields = settings->fields;
+	if (settings->tasks)
+		settings->report.subject = REPORT_TASKS;
+	TRY(check_combination(settings));
+	TRY(report_check(&settings->report));
+	TRY(prepare_analysis(settings, &directory, status));
+	TRY(selection_init(&selection, directory, &settings->selection));
+	if (settings->diff_directory) {
+		settings->selection.quiet = true;
+		TRY(selection_init(&other, settings->diff_directory, &settings->selection));
+	}
+	open_output(settings, &out);
+
+	struct error *err = report(&selection, other.trace ? &other : NULL, &settings->report, &out);
+
+	err = error_first(err, close_output(&out));
+	trace_warn_of_gaps(selection.trace);
+	if (other.trace)
+		trace_warn_of_gaps(other.trace);
+	return err;
+}

@@ -1,0 +1,47 @@
+// The commands, and what they share.
+#pragma once
+
+#include "cli/settings.h"
+
+enum command_bit {
+	FOR_RECORD = 1 << 0,
+	FOR_REPLAY = 1 << 1,
+	FOR_LIVE = 1 << 2,
+	FOR_REPORT = 1 << 3,
+	FOR_INFO = 1 << 4,
+	FOR_UNBUILT = 1 << 5,
+};
+
+struct command {
+	const char *name;
+	enum command_bit bit;
+	const char *operands;
+	const char *summary;
+	const char *example;
+	// NULL if it is not built yet. Sets *status when that is not 0.
+	struct error *(*run)(struct settings *settings, int *status);
+	bool ours_alone; // not one of uftrace's ten
+};
+
+// Ends with a zeroed row.
+extern const struct command commands[];
+
+// NULL if the word is no command under this name.
+const struct command *command_find(const struct persona *persona, const char *word);
+
+struct error *command_record(struct settings *settings, int *status);
+struct error *command_replay(struct settings *settings, int *status);
+struct error *command_live(struct settings *settings, int *status);
+struct error *command_report(struct settings *settings, int *status);
+struct error *command_info(struct settings *settings, int *status);
+
+// Records the operands into `directory`.
+struct error *record_operands(struct settings *settings, const char *directory,
+			      const struct filter_options *filters, int *status);
+
+// The directory that an analysis reads. With --record, records into it first.
+struct error *prepare_analysis(struct settings *settings, const char **directory, int *status);
+
+// Standard output, through a pager if it is a terminal. Closing waits for the pager.
+void open_output(const struct settings *settings, struct output *out);
+struct error *close_output(struct output *out);

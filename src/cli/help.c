@@ -1,0 +1,62 @@
+#include "cli/help.h"
+
+#include "cli/options.h"
+
+enum { HELP_COLUMN = 32 };
+
+static void print_usage(const struct settings *settings, struct output *out)
+{
+	const char *name = settings->persona->name;
+	const struct command *chosen = settings->command;
+
+	if (chosen) {
+		output_printf(out, "usage: %s %s [OPTION...]%s%s\n\n%s.\n", name, chosen->name,
+			      *chosen->operands ? " " : "", chosen->operands, chosen->summary);
+		return;
+	}
+	output_printf(out, "%s: trace every call that a program makes\n\n", name);
+	output_printf(out, "usage: %s [COMMAND] [OPTION...] [PROGRAM [ARGUMENT...]]\n\nCommands:\n", name);
+	for (const struct command *command = commands; command->name; command++) {
+		if (command->run)
+			output_printf(out, "  %-10s%s\n", command->name, command->summary);
+	}
+}
+
+static void print_options(const struct settings *settings, struct output *out)
+{
+	output_string(out, "\nOptions:\n");
+	for (const struct option_row *row = option_rows; row->name; row++) {
+		if (!row->help || (settings->command && !(row->commands & settings->command->bit)))
+			continue;
+
+		_cleanup_free_ char *letter = row->letter ? xasprintf("-%c,", row->letter) : xstrdup("");
+		_cleanup_free_ char *spelling =
+			xasprintf("  %3s --%s%s%s", letter, row->name, row->value ? "=" : "", row->value ?: "");
+
+		if (strlen(spelling) >= HELP_COLUMN)
+			output_printf(out, "%s\n%*s%s\n", spelling, HELP_COLUMN, "", row->help);
+		else
+			output_printf(out, "%-*s%s\n", HELP_COLUMN, spelling, row->help);
+	}
+	output_string(out, "\nFor example:\n");
+	for (const struct command *command = commands; command->name; command++) {
+		if (command->run && (!settings->command || settings->command == command))
+			output_printf(out, "  %s %s\n", settings->persona->name, command->example);
+	}
+}
+
+struct error *help_print(const struct settings *settings)
+{
+	struct output out;
+
+	output_init(&out, STDOUT_FILENO, false);
+	if (settings->help == HELP_VERSION)
+		output_printf(&out, "%s %s\n", settings->persona->name, settings->persona->version);
+	else
+		print_usage(settings, &out);
+	if (settings->help == HELP_OPTIONS)
+		print_options(settings, &out);
+	if (settings->help == HELP_USAGE)
+		output_printf(&out, "\n`%s [COMMAND] --help` lists the options.\n", settings->persona->name);
+	return output_deinit(&out);
+}

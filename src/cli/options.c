@@ -1,0 +1,284 @@
+#include "cli/options.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#define RECORDING (FOR_RECORD | FOR_LIVE)
+#define REPLAYING (FOR_REPLAY | FOR_LIVE)
+#define ANALYSING (FOR_REPLAY | FOR_LIVE | FOR_REPORT)
+#define FILTERING (FOR_RECORD | ANALYSING)
+#define ALL (FILTERING | FOR_INFO)
+
+#define SETTER(name) \
+	struct error *name(struct settings *settings, const struct option_row *option, const char *value)
+#define FIELD(type) (*(type *)((char *)settings + option->offset))
+#define AT(field) offsetof(struct settings, field)
+
+struct choice {
+	const char *word;
+	int value;
+};
+
+// `choices` ends with a zeroed row.
+static struct error *choose(const struct choice *choices, const char *word, int *value)
+{
+	ARRAY(char *) words = {};
+
+	for (const struct choice *choice = choices; choice->word; choice++) {
+		if (text_equal(choice->word, word)) {
+			*value = choice->value;
+			return NULL;
+		}
+	}
+	for (; choices->word; choices++)
+		array_push(&words, (char *)choices->word);
+
+	_cleanup_free_ char *list = text_join(words.items, words.count, ", ");
+
+	array_free(&words);
+	return error_hint(error_usage("unknown value '%s'", word), "choose from: %s", list);
+}
+
+// Defines a setter that stores the value of one of these words.
+#define CHOICE_SETTER(name, type, ...)                                      \
+	static SETTER(name)                                                 \
+	{                                                                   \
+		static const struct choice choices[] = { __VA_ARGS__, {} }; \
+		int chosen = 0;                                             \
+		TRY(choose(choices, value, &chosen));                       \
+		FIELD(type) = chosen;                                       \
+		return NULL;                                                \
+	}
+
+// Defines a setter that stores a constant.
+#define CONSTANT_SETTER(name, type, constant) \
+	static SETTER(name)                   \
+	{                                     \
+		FIELD(type) = (constant);     \
+		return NULL;                  \
+	}
+
+// clang-format off
+CONSTANT_SETTER(set_flag, bool, true)
+CONSTANT_SETTER(set_text, const char *, value)
+CONSTANT_SETTER(set_help, enum help_kind, HELP_OPTIONS)
+CONSTANT_SETTER(set_usage, enum help_kind, HELP_USAGE)
+CONSTANT_SETTER(set_version, enum help_kind, HELP_VERSION)
+CONSTANT_SETTER(set_louder, unsigned, FIELD(unsigned) + 1)
+CONSTANT_SETTER(set_threads, enum report_subject, REPORT_THREADS)
+
+CHOICE_SETTER(set_color, enum color_choice, { "auto", COLOR_AUTO },
+	      { "yes", COLOR_ALWAYS }, { "y", COLOR_ALWAYS }, { "on", COLOR_ALWAYS },
+	      { "true", COLOR_ALWAYS }, { "1", COLOR_ALWAYS }, { "always", COLOR_ALWAYS },
+	      { "no", COLOR_NEVER }, { "n", COLOR_NEVER }, { "off", COLOR_NEVER },
+	      { "false", COLOR_NEVER }, { "0", COLOR_NEVER }, { "never", COLOR_NEVER })
+CHOICE_SETTER(set_demangle, enum demangle_style, { "simple", DEMANGLE_SIMPLE },
+	      { "full", DEMANGLE_FULL }, { "no", DEMANGLE_NONE }, { "n", DEMANGLE_NONE },
+	      { "off", DEMANGLE_NONE }, { "false", DEMANGLE_NONE }, { "0", DEMANGLE_NONE })
+CHOICE_SETTER(set_match, enum match_type, { "regex", MATCH_REGEX }, { "glob", MATCH_GLOB })
+CHOICE_SETTER(set_trace, bool, { "on", false }, { "off", true })
+CHOICE_SETTER(set_when_full, bool, { "wait", false }, { "drop", true })
+CHOICE_SETTER(set_sort_column, int, { "0", 0 }, { "1", 1 }, { "2", 2 })
+CHOICE_SETTER(set_clock, clockid_t, { "mono", CLOCK_MONOTONIC }, { "mono_raw", CLOCK_MONOTONIC_RAW },
+	      { "boot", CLOCK_BOOTTIME }, { "realtime", CLOCK_REALTIME })
+// clang-format on
+
+static SETTER(set_path)
+{
+	if (!*value)
+		return error_hint(error_usage("the name is empty"), "give a path");
+	return set_text(settings, option, value);
+}
+
+static SETTER(set_count)
+{
+	uint64_t count;
+
+	TRY(parse_number(value, option->offset != AT(replay.column_offset), INT32_MAX, &count));
+	FIELD(uint32_t) = count;
+	return NULL;
+}
+
+static SETTER(set_average)
+{
+	enum report_average average = text_equal(option->name, "avg-self") ? AVERAGE_SELF : AVERAGE_TOTAL;
+
+	if (settings->report.average && settings->report.average != average)
+		return error_hint(error_usage("--avg-total and --avg-self cannot go together"),
+				  "for both, use -f total-avg,self-avg");
+	settings->report.average = average;
+	return NULL;
+}
+
+static SETTER(set_rule)
+{
+	array_push(&settings->selection.filters.rules, (struct rule_text){ option->letter, value });
+	return NULL;
+}
+
+static SETTER(set_threshold)
+{
+	return parse_time(value, 1, &settings->selection.filters.threshold);
+}
+
+static SETTER(set_range)
+{
+	return parse_time_range(value, &settings->selection.filters);
+}
+
+static SETTER(set_policy)
+{
+	return parse_diff_policy(value, &settings->report.policy);
+}
+
+static SETTER(set_tids)
+{
+	_cleanup_strings_ struct strings words = {};
+	uint64_t tid;
+
+	text_split(value, ",;", &words);
+	if (!words.count)
+		return parse_number(value, 1, INT32_MAX, &tid);
+	array_for_each(word, &words) {
+		TRY(parse_number(*word, 1, INT32_MAX, &tid));
+		array_push(&settings->selection.tids, (int32_t)tid);
+	}
+	return NULL;
+}
+
+// For the options that tune uftrace's internals, or hide what we do not record yet.
+static SETTER(accept)
+{
+	uint64_t number;
+
+	if (!value)
+		return NULL;
+	return text_equal(option->value, "SIZE") ? parse_size(value, &number) :
+						   parse_number(value, 0, INT32_MAX, &number);
+}
+
+SETTER(set_option_file)
+{
+	return NULL;
+}
+
+#define FILTERS(field) AT(selection.filters.field)
+
+// clang-format off
+const struct option_row option_rows[] = {
+	{ "data", 'd', "DIR", ALL, set_path, AT(directory), "The trace; record moves an earlier one to DIR.old" },
+
+	{ "filter", 'F', "FUNC", FILTERING, set_rule, 0, "Only FUNC and what it calls" },
+	{ "notrace", 'N', "FUNC", FILTERING, set_rule, 0, "Not FUNC, nor what it calls" },
+	{ "caller-filter", 'C', "FUNC", FILTERING, set_rule, 0, "Only FUNC and the calls that lead to it" },
+	{ "hide", 'H', "FUNC", FILTERING, set_rule, 0, "Not FUNC, but still what it calls" },
+	{ "trigger", 'T', "FUNC@ACTION", FILTERING, set_rule, 0, "Act when FUNC is called" },
+	{ "depth", 'D', "DEPTH", FILTERING, set_count, FILTERS(depth), "Only this many levels" },
+	{ "time-filter", 't', "TIME", FILTERING, set_threshold, 0, "Only calls that take this long" },
+	{ "time-range", 'r', "START~STOP", FILTERING, set_range, 0, "Only this part of the run" },
+	{ "match", 0, "TYPE", FILTERING, set_match, FILTERS(match), "Patterns are regex (default) or glob" },
+	{ "no-libcall", 0, NULL, FILTERING, set_flag, FILTERS(no_libcall), "No library calls" },
+	{ "trace", 0, "on|off", FILTERING, set_trace, FILTERS(start_off), "The state before any trace_on trigger" },
+	{ "disable", 0, NULL, FILTERING, set_flag, FILTERS(start_off), NULL },
+	{ "demangle", 0, "TYPE", ALL, set_demangle, FILTERS(demangle), "C++ and Rust names: simple (default), full, no" },
+	{ "tid", 0, "TID,...", ANALYSING, set_tids, 0, "Only these threads" },
+
+	{ "nest-libcall", 'l', NULL, RECORDING, set_flag, AT(record.nested_library_calls), "Also the calls between libraries" },
+	{ "force", 0, NULL, RECORDING, set_flag, AT(record.force), "Run a program that has no hooks" },
+	{ "compress", 0, NULL, RECORDING, set_flag, AT(record.compress), "Compress the trace with zstd" },
+	{ "when-full", 0, "wait|drop", RECORDING, set_when_full, AT(record.drop_when_full), "If the recorder falls behind (default: wait)" },
+	{ "clock", 0, "CLOCK", RECORDING, set_clock, AT(record.clock), "mono (default), mono_raw, boot, realtime" },
+	{ "time", 0, NULL, RECORDING, set_flag, AT(record.print_time), "Print the program's running time" },
+	{ "no-randomize-addr", 0, NULL, RECORDING, set_flag, AT(record.fixed_addresses), "Turn off address randomisation" },
+	{ "libmcount-path", 0, "DIR", RECORDING, set_text, AT(record.runtime_directory), "Look for libcallsight.so here first" },
+	{ "max-stack", 0, "DEPTH", RECORDING, set_count, AT(max_stack), NULL },
+	{ "nop", 0, NULL, RECORDING, set_flag, FILTERS(start_off), NULL },
+	{ "record", 0, NULL, ANALYSING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
+	{ "report", 0, NULL, FOR_LIVE, set_flag, AT(live_report), "Print a report before the call graph" },
+
+	{ "output-fields", 'f', "FIELD,...", ANALYSING, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
+	{ "format", 0, "FORMAT", ANALYSING, set_text, AT(format), "normal, or csv for a report" },
+	{ "no-merge", 0, NULL, REPLAYING, set_flag, AT(replay.no_merge), "Two lines even for a call with no callees" },
+	{ "no-comment", 0, NULL, REPLAYING, set_flag, AT(replay.no_comment), "No name after a closing brace" },
+	{ "flat", 0, NULL, REPLAYING, set_flag, AT(replay.flat), "One line for each event, not indented" },
+	{ "task-newline", 0, NULL, REPLAYING, set_flag, AT(replay.task_newline), "A blank line where the thread changes" },
+	{ "column-view", 0, NULL, REPLAYING, set_flag, AT(replay.column_view), "Each thread in a column of its own" },
+	{ "column-offset", 0, "DEPTH", REPLAYING, set_count, AT(replay.column_offset), "The distance between them (default: 8)" },
+
+	{ "sort", 's', "KEY,...", FOR_REPORT | FOR_LIVE, set_text, AT(report.sort), "Sort by these fields, or by func" },
+	{ "avg-total", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The mean, least and most total time" },
+	{ "avg-self", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The same for self time" },
+	{ "compensate", 0, NULL, FOR_REPORT, set_flag, AT(selection.compensate), "Subtract the measured cost of tracing" },
+	{ "task", 0, NULL, FOR_REPORT | FOR_INFO, set_flag, AT(tasks), "One row for each thread" },
+	{ "threads", 0, NULL, FOR_REPORT, set_threads, AT(report.subject), "The same, with its first function" },
+	{ "diff", 0, "DIR", FOR_REPORT, set_path, AT(diff_directory), "Compare with another trace" },
+	{ "diff-policy", 0, "POLICY,...", FOR_REPORT, set_policy, 0, "[no-]abs, [no-]percent, compact, full" },
+	{ "sort-column", 0, "0|1|2", FOR_REPORT, set_sort_column, AT(report.sort_column), "Sort a diff by base, other or difference" },
+	{ "symbols", 0, NULL, FOR_INFO, set_flag, AT(symbols), "The program's functions" },
+	{ "system", 0, NULL, FOR_INFO, set_flag, AT(system), "This machine, with no trace" },
+
+	{ "opt-file", 0, "FILE", ALL, set_option_file, 0, "Read more options from FILE" },
+	{ "color", 0, "WHEN", ALL, set_color, AT(color), "yes, no or auto (default)" },
+	{ "no-pager", 0, NULL, ALL, set_flag, AT(no_pager), "Do not use a pager" },
+	{ "logfile", 0, "FILE", ALL, set_path, AT(log_file), "Write warnings and debug messages here" },
+	{ "verbose", 'v', NULL, ALL, set_louder, AT(verbosity), "Debug messages; repeat for more (also --debug)" },
+	{ "debug", 0, NULL, ALL, set_louder, AT(verbosity), NULL },
+	{ "debug-domain", 0, "NAME[:LEVEL],...", ALL, set_text, AT(debug_domains), "Debug messages of these parts" },
+	{ "help", 'h', NULL, ALL, set_help, AT(help), "This help (also -?)" },
+	{ "help", '?', NULL, ALL, set_help, AT(help), NULL },
+	{ "usage", 0, NULL, ALL, set_usage, AT(help), "A short usage message" },
+	{ "version", 'V', NULL, ALL, set_version, AT(help), "The version" },
+
+	{ "buffer", 'b', "SIZE", RECORDING, accept, 0, NULL },
+	{ "num-thread", 0, "NUMBER", RECORDING, accept, 0, NULL },
+	{ "rt-prio", 0, "NUMBER", RECORDING, accept, 0, NULL },
+	{ "libmcount-single", 0, NULL, RECORDING, accept, 0, NULL },
+	{ "no-pltbind", 0, NULL, RECORDING, accept, 0, NULL },
+	{ "kernel-buffer", 0, "SIZE", RECORDING, accept, 0, NULL },
+	{ "kernel-skip-out", 0, NULL, FILTERING, accept, 0, NULL },
+	{ "no-event", 0, NULL, FILTERING, accept, 0, NULL },
+	{ "no-sched", 0, NULL, FILTERING, accept, 0, NULL },
+	{ "no-sched-preempt", 0, NULL, FILTERING, accept, 0, NULL },
+	{ "event-full", 0, NULL, ANALYSING, accept, 0, NULL },
+	{ "no-args", 0, NULL, REPLAYING, accept, 0, NULL },
+	{ "no-callsite", 0, NULL, REPLAYING, accept, 0, NULL },
+
+	{ .name = "argument", 'A', "SPEC", RECORDING },
+	{ .name = "retval", 'R', "SPEC", RECORDING },
+	{ .name = "auto-args", 'a', NULL, RECORDING },
+	{ .name = "patch", 'P', "FUNC", RECORDING },
+	{ .name = "unpatch", 'U', "FUNC", RECORDING },
+	{ .name = "size-filter", 'Z', "SIZE", FILTERING },
+	{ .name = "loc-filter", 'L', "LOCATION", FILTERING },
+	{ .name = "srcline", 0, NULL, FILTERING },
+	{ .name = "with-syms", 0, "DIR", ALL },
+	{ .name = "libname", 0, NULL, REPLAYING },
+	{ .name = "estimate-return", 'e', NULL, RECORDING },
+	{ .name = "keep-pid", 0, NULL, RECORDING },
+	{ .name = "signal", 0, "TRIGGER", RECORDING },
+	{ .name = "watch", 'W', "POINT", RECORDING },
+	{ .name = "agent", 'g', NULL, RECORDING },
+	{ .name = "pid", 'p', "PID", RECORDING },
+	{ .name = "script", 'S', "FILE", RECORDING },
+	{ .name = "event", 'E', "EVENT", RECORDING },
+	{ .name = "Event", 0, "EVENT", RECORDING },
+	{ .name = "list-event", 0, NULL, RECORDING },
+	{ .name = "kernel", 'k', NULL, FILTERING },
+	{ .name = "kernel-depth", 'K', "DEPTH", FILTERING },
+	{ .name = "kernel-full", 0, NULL, FILTERING },
+	{ .name = "kernel-only", 0, NULL, FILTERING },
+	{ .name = "syscalls", 0, NULL, RECORDING },
+	{ .name = "host", 0, "HOST", RECORDING },
+	{ .name = "port", 0, "PORT", RECORDING },
+	{ .name = "language", 0, "NAME", RECORDING },
+	{ .name = "attach", 0, "PID", RECORDING },
+	{ .name = "ring", 0, "SIZE", RECORDING },
+	{ .name = "run-cmd", 0, "COMMAND", FOR_UNBUILT },
+	{ .name = "chrome", 0, NULL, FOR_UNBUILT },
+	{ .name = "flame-graph", 0, NULL, FOR_UNBUILT },
+	{ .name = "graphviz", 0, NULL, FOR_UNBUILT },
+	{ .name = "mermaid", 0, NULL, FOR_UNBUILT },
+	{ .name = "sample-time", 0, "TIME", FOR_UNBUILT },
+	{},
+};
+// clang-format on

@@ -1,0 +1,21 @@
+// One binary answers to two names. Where uftrace's users need another default, it is a row here.
+#pragma once
+
+#include "view/report.h"
+
+struct persona {
+	const char *name;
+	const char *version; // as --version prints it, after the name
+	const char *warning_prefix;
+	const char *directory;
+	const char *fallback_directory; // for analysis, or NULL
+	struct diff_policy diff_policy;
+	bool classic_reports; // the layouts of uftrace's first manual
+	bool own_commands; // takes all of our command words as commands, not just uftrace's ten
+	bool lenient; // ignores stray operands, and options that the command has no use for
+	bool uftrace_statuses;
+	bool uftrace_counts; // a forked child's returns, and both halves of a library call, are calls
+	bool nest_fibers;
+};
+
+const struct persona *persona_for(const char *invoked_as);

@@ -1,0 +1,265 @@
+// Options may come before or after the command. The first word after that which is no option
+// starts the program's own command line, for the commands that run one.
+#include "cli/settings.h"
+
+#include "base/text.h"
+#include "cli/option_file.h"
+#include "cli/options.h"
+
+enum { DEEPEST_OPTION_FILE = 8, MOST_OPTION_FILES = 1000 };
+
+struct given_option {
+	const struct option_row *row;
+	const char *value;
+	bool by_letter;
+};
+
+struct parser {
+	struct settings *settings;
+	ARRAY(struct given_option) given;
+	bool record_first;
+	unsigned depth, files;
+};
+
+static struct error *parse_words(struct parser *parser, char **words);
+
+static struct error *with_help_hint(const struct parser *parser, struct error *err)
+{
+	const struct command *command = parser->settings->command;
+
+	return error_hint(err, "`%s %s%s--help` lists the options", parser->settings->persona->name,
+			  command ? command->name : "", command ? " " : "");
+}
+
+static char *spell(const struct given_option *given)
+{
+	return given->by_letter ? xasprintf("-%c", given->row->letter) : xasprintf("--%s", given->row->name);
+}
+
+static struct error *read_option_file(struct parser *parser, const char *path)
+{
+	struct strings *owned = &parser->settings->owned;
+	size_t first = owned->count;
+
+	if (parser->depth == DEEPEST_OPTION_FILE || ++parser->files > MOST_OPTION_FILES)
+		return error_hint(error_usage("option files name each other without end, at %s", path),
+				  "remove the --opt-file that leads back");
+	TRY(option_file_read(path, owned));
+
+	_cleanup_free_ char **words = xcalloc(owned->count - first + 1, sizeof(*words));
+
+	for (size_t i = first; i < owned->count; i++)
+		words[i - first] = owned->items[i];
+	parser->depth++;
+
+	struct error *err = parse_words(parser, words);
+
+	parser->depth--;
+	return err && !parser->depth ? error_wrap(err, "%s", path) : err;
+}
+
+// Takes the value from the next word if `attached` is NULL.
+static struct error *take_option(struct parser *parser, struct given_option given, const char *attached,
+				 char ***words)
+{
+	_cleanup_free_ char *spelling = spell(&given);
+
+	if (attached && !given.row->value)
+		return error_hint(error_usage("%s takes no value", spelling), "leave out '=%s'", attached);
+	if (given.row->value) {
+		given.value = attached ?: **words;
+		if (!given.value)
+			return error_hint(error_usage("%s needs a value", spelling), "write: %s %s", spelling,
+					  given.row->value);
+		*words += !attached;
+	}
+	if (given.row->set == set_option_file)
+		return read_option_file(parser, given.value);
+	parser->record_first |= text_equal(given.row->name, "record");
+	array_push(&parser->given, given);
+	return NULL;
+}
+
+// As with getopt_long(), a prefix that fits one option alone will do.
+static struct error *find_long_option(const struct parser *parser, const char *spelling,
+				      const struct option_row **ret)
+{
+	struct suggestions suggestions = { .word = spelling };
+	const char *name = spelling + 2;
+	size_t prefixed = 0;
+
+	for (const struct option_row *row = option_rows; row->name; row++) {
+		if (text_equal(row->name, name)) {
+			*ret = row;
+			return NULL;
+		}
+		if (text_starts_with(row->name, name) && !(prefixed && text_equal((*ret)->name, row->name))) {
+			*ret = row;
+			prefixed++;
+		}
+	}
+	if (prefixed == 1)
+		return NULL;
+	for (const struct option_row *row = option_rows; row->name; row++) {
+		_cleanup_free_ char *candidate = xasprintf("--%s", row->name);
+
+		suggestions_offer(&suggestions, candidate);
+	}
+
+	_cleanup_free_ char *near = suggestions_finish(&suggestions);
+	struct error *err = error_usage("%s option '--%s'", prefixed ? "ambiguous" : "unknown", name);
+
+	return with_help_hint(parser, near ? error_hint(err, "did you mean %s?", near) : err);
+}
+
+static struct error *parse_long_option(struct parser *parser, const char *word, char ***words)
+{
+	const char *equals = strchr(word, '=');
+	_cleanup_free_ char *spelling = xstrndup(word, strcspn(word, "="));
+	struct given_option given = {};
+
+	TRY(find_long_option(parser, spelling, &given.row));
+	return take_option(parser, given, equals ? equals + 1 : NULL, words);
+}
+
+static struct error *parse_letters(struct parser *parser, const char *word, char ***words)
+{
+	for (const char *letter = word + 1; *letter; letter++) {
+		struct given_option given = { .row = option_rows, .by_letter = true };
+
+		while (given.row->name && given.row->letter != *letter)
+			given.row++;
+		if (!given.row->name)
+			return with_help_hint(parser, error_usage("unknown option '-%c'", *letter));
+		if (given.row->value)
+			return take_option(parser, given, letter[1] ? letter + 1 : NULL, words);
+		TRY(take_option(parser, given, NULL, words));
+	}
+	return NULL;
+}
+
+static bool runs_program(const struct parser *parser)
+{
+	const struct command *command = parser->settings->command;
+
+	return !command || (command->bit & (FOR_RECORD | FOR_LIVE | FOR_UNBUILT)) || parser->record_first;
+}
+
+static struct error *parse_words(struct parser *parser, char **words)
+{
+	struct settings *settings = parser->settings;
+
+	for (bool options_ended = false; *words;) {
+		char *word = *words++;
+		const struct command *named = options_ended ? NULL : command_find(settings->persona, word);
+
+		if (!options_ended && text_equal(word, "--")) {
+			options_ended = true;
+		} else if (!options_ended && word[0] == '-' && word[1]) {
+			TRY(word[1] == '-' ? parse_long_option(parser, word, &words) :
+					     parse_letters(parser, word, &words));
+		} else if (named && (!settings->command || (parser->depth && named == settings->command))) {
+			settings->command = named;
+		} else if (runs_program(parser)) {
+			// A program on the command line replaces one in an option file.
+			settings->operands.count = 0;
+			for (words--; *words; words++)
+				array_push(&settings->operands, *words);
+		} else {
+			array_push(&settings->operands, word);
+		}
+	}
+	return NULL;
+}
+
+static struct error *apply_option(struct parser *parser, const struct given_option *given, unsigned command_bits)
+{
+	struct settings *settings = parser->settings;
+	const struct option_row *row = given->row;
+	_cleanup_free_ char *spelling = spell(given);
+
+	if (!(row->commands & command_bits) && settings->persona->lenient)
+		return NULL;
+	if (!row->set)
+		return with_help_hint(parser, error_usage("%s is not built yet", spelling));
+	if (!(row->commands & command_bits))
+		return with_help_hint(parser, error_usage("%s has no use for %s",
+							  settings->command ? settings->command->name : "live",
+							  spelling));
+
+	struct error *err = row->set(settings, row, given->value);
+
+	return err ? error_wrap(err, "%s", spelling) : NULL;
+}
+
+static struct error *apply_options(struct parser *parser)
+{
+	const struct command *command = parser->settings->command;
+	unsigned bits = (command ? command->bit : FOR_LIVE) | (parser->record_first ? FOR_RECORD : 0);
+
+	if (command && !command->run)
+		return error_hint(error_usage("the command '%s' is not built yet", command->name),
+				  "the commands so far are record, replay, live, report and info; "
+				  "to trace a program of that name, write: live %s", command->name);
+	array_for_each(given, &parser->given)
+		TRY(apply_option(parser, given, bits));
+	return NULL;
+}
+
+static struct error *settle_format(struct settings *settings)
+{
+	static const char *const unbuilt[] = { "html", "json", "chrome", "flame-graph", "graphviz", "mermaid" };
+	const char *format = settings->format ?: "normal";
+	bool is_report = settings->command && settings->command->bit == FOR_REPORT;
+	const char *choices = is_report ? "normal, csv" : "normal";
+
+	settings->report.csv = is_report && text_equal(format, "csv");
+	if (settings->report.csv || text_equal(format, "normal"))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(unbuilt); i++) {
+		if (text_equal(format, unbuilt[i]))
+			return error_hint(error_usage("--format=%s is not built yet", format), "choose from: %s",
+					  choices);
+	}
+	return error_hint(error_usage("this command has no format '%s'", format), "choose from: %s", choices);
+}
+
+struct error *settings_parse(struct settings *settings, const struct persona *persona, char **arguments)
+{
+	struct parser parser = { .settings = settings };
+
+	*settings = (struct settings){
+		.persona = persona,
+		.record = { .clock = CLOCK_MONOTONIC,
+			    .name = persona->name,
+			    .version = persona->version,
+			    .double_library_calls = persona->uftrace_counts },
+		.replay = { .column_offset = 8, .nest_fibers = persona->nest_fibers },
+		.report = { .classic = persona->classic_reports,
+			    .count_inherited = persona->uftrace_counts,
+			    .policy = persona->diff_policy,
+			    .sort_column = -1 },
+	};
+
+	size_t count = 0;
+
+	while (arguments[count])
+		count++;
+	array_push(&settings->owned, text_join(arguments, count, " "));
+	settings->record.command_line = settings->owned.items[0];
+
+	struct error *err = parse_words(&parser, arguments + !!count) ?: apply_options(&parser);
+
+	array_free(&parser.given);
+	array_push(&settings->operands, NULL);
+	settings->operands.count--;
+	return err ?: settle_format(settings);
+}
+
+void settings_deinit(struct settings *settings)
+{
+	array_free(&settings->operands);
+	array_free(&settings->selection.filters.rules);
+	array_free(&settings->selection.tids);
+	strings_deinit(&settings->owned);
+}

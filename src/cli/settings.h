@@ -1,0 +1,40 @@
+// What the command line asks for.
+#pragma once
+
+#include "cli/persona.h"
+#include "record/record.h"
+#include "view/replay.h"
+
+enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+enum help_kind { HELP_NONE, HELP_OPTIONS, HELP_USAGE, HELP_VERSION };
+
+struct settings {
+	const struct persona *persona;
+	const struct command *command; // NULL if none was named
+	ARRAY(char *) operands; // followed by NULL
+	struct strings owned; // what other fields borrow: the words of option files
+
+	const char *directory; // NULL for the default
+	const char *log_file;
+	const char *debug_domains;
+	unsigned verbosity;
+	enum help_kind help;
+	enum color_choice color;
+	bool no_pager;
+
+	struct selection_options selection;
+	struct record_options record;
+	struct replay_options replay;
+	struct report_options report;
+	const char *fields;
+	const char *format;
+	const char *diff_directory;
+	uint32_t max_stack;
+	bool record_first; // --record
+	bool live_report;
+	bool symbols, tasks, system;
+};
+
+// Call settings_deinit() after an error too. The settings borrow `arguments`.
+struct error *settings_parse(struct settings *settings, const struct persona *persona, char **arguments);
+void settings_deinit(struct settings *settings);

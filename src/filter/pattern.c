@@ -1,0 +1,81 @@
+#include "filter/pattern.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+// regcomp() takes time and memory that grow with the product of nested repetitions, and
+// recurses on nested groups.
+enum { LONGEST_REGEX = 4096, MOST_REPETITIONS = 1000 };
+
+static bool is_too_complex(const char *text)
+{
+	uint64_t product = 1;
+
+	for (const char *at = text; *at && product <= MOST_REPETITIONS; at++) {
+		if (*at == '{' || (*at == ',' && isdigit((unsigned char)at[1])))
+			product *= MIN(strtoull(at + 1, NULL, 10), MOST_REPETITIONS + 1) ?: 1;
+		if (at > text && strchr("+*?", *at) && strchr("+*?)}", at[-1]))
+			product *= 2;
+	}
+	return product > MOST_REPETITIONS || strlen(text) > LONGEST_REGEX;
+}
+
+// C++ names such as `operator[]` and `A::operator++` are not meant as expressions.
+static bool names_operator(const char *text)
+{
+	const char *word = strstr(text, "operator");
+
+	if (!word || strcspn(text, ".?*+^$|[") < (size_t)(word - text))
+		return false;
+	word += strlen("operator");
+	return *word == ' ' || text_equal(word, "(cast)") || !word[strspn(word, "+-*/%^&|~!=<>,()[]")];
+}
+
+struct error *pattern_init(struct pattern *pattern, const char *text, enum match_type type,
+			   enum demangle_style style)
+{
+	*pattern = (struct pattern){ .text = demangle(text, style) };
+	if (!text_equal(text, pattern->text) || !strpbrk(text, ".?*+-^$|()[]{}") ||
+	    names_operator(text))
+		return NULL;
+	pattern->is_glob = type == MATCH_GLOB;
+	if (pattern->is_glob)
+		return NULL;
+	if (is_too_complex(text))
+		return error_hint(error_usage("the pattern '%.60s' is too long, or repeats too much", text),
+				  "split it into several options");
+
+	_cleanup_free_ regex_t *regex = xcalloc(1, sizeof(*regex));
+	int code = *text == '*' ? REG_BADRPT : regcomp(regex, text, REG_EXTENDED | REG_NOSUB);
+	char reason[128];
+
+	if (code == 0) {
+		pattern->regex = take_ptr(regex);
+		return NULL;
+	}
+	// A full signature is a name, whatever it is as an expression.
+	if (style == DEMANGLE_FULL && strchr(text, '(') && strchr(text, ')'))
+		return NULL;
+	regerror(code, regex, reason, sizeof(reason));
+	return error_hint(error_usage("'%s' is not a regular expression: %s", text, reason),
+			  "put \\ before a special character, or use --match=glob for wildcards");
+}
+
+void pattern_deinit(struct pattern *pattern)
+{
+	if (pattern->regex)
+		regfree(pattern->regex);
+	free(pattern->regex);
+	free(pattern->text);
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+	if (text_equal(pattern->text, name))
+		return true;
+	if (pattern->is_glob)
+		return fnmatch(pattern->text, name, 0) == 0;
+	return pattern->regex && regexec(pattern->regex, name, 0, NULL, 0) == 0;
+}

@@ -1,0 +1,22 @@
+// A function name, or a regular expression or glob for several.
+#pragma once
+
+#include <regex.h>
+
+#include "base/error.h"
+#include "symbols/demangle.h"
+
+enum match_type { MATCH_REGEX, MATCH_GLOB };
+
+struct pattern {
+	char *text;
+	bool is_glob;
+	regex_t *regex; // NULL for a glob, and for a plain name
+};
+
+// A mangled name stands for its demangled form.
+struct error *pattern_init(struct pattern *pattern, const char *text, enum match_type type,
+			   enum demangle_style style);
+void pattern_deinit(struct pattern *pattern);
+
+bool pattern_matches(const struct pattern *pattern, const char *name);

@@ -1,0 +1,119 @@
+#include "record/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "trace/reader.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+enum contents { CONTENTS_ABSENT, CONTENTS_EMPTY, CONTENTS_TRACE, CONTENTS_OTHER };
+
+static const char *next_name(DIR *directory)
+{
+	struct dirent *entry;
+
+	do
+		entry = readdir(directory);
+	while (entry && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")));
+	return entry ? entry->d_name : NULL;
+}
+
+// A trace has no subdirectories, so one that has gained some holds the user's own work.
+static enum contents examine(const char *path)
+{
+	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	struct stat status;
+	bool empty = true;
+
+	if (!directory)
+		return lstat(path, &status) < 0 ? CONTENTS_ABSENT : CONTENTS_OTHER;
+	for (const char *name; (name = next_name(directory)); empty = false) {
+		if (fstatat(dirfd(directory), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    S_ISDIR(status.st_mode))
+			return CONTENTS_OTHER;
+	}
+	if (empty)
+		return CONTENTS_EMPTY;
+	return is_trace(path) || is_uftrace_directory(path) ? CONTENTS_TRACE : CONTENTS_OTHER;
+}
+
+struct error *directory_remove(const char *path)
+{
+	enum contents contents = examine(path);
+
+	if (contents == CONTENTS_OTHER)
+		return error_hint(error_new("%s is in the way, and is not just a trace", path),
+				  "move it, or choose another name with -d");
+	// Of a symbolic link, only the link goes.
+	if (contents == CONTENTS_ABSENT || unlink(path) == 0)
+		return NULL;
+
+	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+
+	for (const char *name; directory && (name = next_name(directory));)
+		unlinkat(dirfd(directory), name, 0);
+	if (rmdir(path) < 0)
+		return error_hint(error_errno("cannot remove the old trace %s", path),
+				  "move it, or choose another name with -d");
+	return NULL;
+}
+
+struct error *directory_prepare(const char *given)
+{
+	size_t length = strlen(given);
+
+	while (length > 1 && given[length - 1] == '/')
+		length--;
+
+	_cleanup_free_ char *path = xstrndup(given, length), *old = xasprintf("%s.old", path);
+
+	switch (examine(path)) {
+	case CONTENTS_OTHER:
+		return error_hint(error_new("%s exists, and is not just a trace, so it is left alone", path),
+				  "choose another name with -d, or move it");
+	case CONTENTS_EMPTY:
+		return NULL;
+	case CONTENTS_TRACE:
+		TRY(directory_remove(old));
+		if (rename(path, old) < 0)
+			return error_hint(error_errno("cannot move the earlier trace %s to %s", path, old),
+					  "choose another name with -d");
+		break;
+	case CONTENTS_ABSENT:
+		break;
+	}
+	if (mkdir(path, 0700) < 0)
+		return error_hint(error_errno("cannot create %s", path),
+				  "choose a place that you can write to with -d");
+	return NULL;
+}
+
+static bool read_id(const char *variable, uint64_t *id)
+{
+	struct error *err = parse_number(getenv(variable) ?: "", 0, UINT32_MAX - 1, id);
+
+	error_free(err);
+	return !err;
+}
+
+void directory_hand_over(const char *path)
+{
+	static const char *const files[] = { META_FILE, EVENTS_FILE, INDEX_FILE, TASKS_FILE, "." };
+	uint64_t user, group;
+
+	if (geteuid() != 0 || !read_id("SUDO_UID", &user) || !read_id("SUDO_GID", &group))
+		return;
+
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		if (fchownat(fd, files[i], user, group, AT_SYMLINK_NOFOLLOW) < 0)
+			return;
+	}
+}

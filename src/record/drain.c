@@ -1,0 +1,377 @@
+#include "record/drain.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "record/intake.h"
+#include "record/pool.h"
+#include "record/procfs.h"
+#include "record/tasks.h"
+
+// Few enough that a batch stays in the first-level cache from one stage to the next.
+enum { BATCH_WORDS = 512, CALLS_REPORTED = 32 };
+
+// A thread's stream, while it lasts.
+struct source {
+	struct pool_task task;
+	uint32_t next_sequence;
+	ARRAY(uint32_t) chunks; // its own, by index
+	size_t words_taken; // of the chunk with `next_sequence`
+	uint64_t alive_at;
+	bool leaving;
+	struct intake intake;
+	struct sieve sieve;
+	struct stream_writer writer;
+};
+
+struct sources {
+	ARRAY_FIELDS(struct source *);
+};
+
+struct drain {
+	struct pool *pool;
+	struct timeline *timeline;
+	struct sieve_rules *rules;
+	struct trace_writer *writer;
+	const struct catalog *catalog;
+	pid_t program; // when it dies, its threads are left for drain_note_death() to report
+	bool sieved;
+	bool has_origin;
+	struct map sources; // by the pool's stream number
+	struct source *owners[POOL_CHUNKS];
+	struct events converted, passed;
+};
+
+struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct sieve_rules *rules,
+			   struct trace_writer *writer, pid_t program)
+{
+	struct drain *drain = xcalloc(1, sizeof(*drain));
+
+	drain->pool = pool;
+	drain->program = program;
+	drain->timeline = timeline;
+	drain->rules = rules;
+	drain->writer = writer;
+	drain->catalog = trace_writer_catalog(writer);
+	drain->sieved = filters_drop_calls(rules->filters);
+	return drain;
+}
+
+void drain_free(struct drain *drain)
+{
+	map_deinit(&drain->sources);
+	array_free(&drain->converted);
+	array_free(&drain->passed);
+	free(drain);
+}
+
+static uint32_t add_stream(struct drain *drain, struct stream stream)
+{
+	tasks_add_stream(drain->writer, &stream);
+	log_debug(LOG_SESSION, 1, "thread %d of process %d began", stream.tid, stream.pid);
+	return trace_writer_add_stream(drain->writer, &stream);
+}
+
+static struct source *create_source(struct drain *drain, const struct pool_task *task)
+{
+	struct source *source = xcalloc(1, sizeof(*source));
+
+	source->task = *task;
+	source->task.name[sizeof(task->name) - 1] = 0;
+	source->writer.stream = UINT32_MAX;
+	sieve_init(&source->sieve, drain->rules);
+	// A thread's events say when it finds tracing off.
+	source->sieve.off = false;
+	source->intake.gives_switches = drain->sieved;
+	map_set(&drain->sources, task->stream, (uintptr_t)source);
+	return source;
+}
+
+static void register_stream(struct drain *drain, struct source *source, uint64_t start)
+{
+	const struct pool_task *task = &source->task;
+	struct stream stream = {
+		.pid = task->pid & INT32_MAX,
+		.tid = task->tid & INT32_MAX,
+		.parent_pid = task->parent_pid & INT32_MAX,
+		.image = task->image,
+		.flags = task->flags & TASK_FORKED ? STREAM_FORKED : 0,
+		.start = start,
+	};
+
+	memcpy(stream.name, task->name, sizeof(stream.name));
+	source->writer.stream = add_stream(drain, stream);
+}
+
+static void find_new_chunks(struct drain *drain)
+{
+	uint32_t used = MIN(drain->pool->chunks_used, POOL_CHUNKS);
+
+	for (uint32_t index = 0; index < used; index++) {
+		if (drain->owners[index] || drain->pool->states[index] < CHUNK_ACTIVE)
+			continue;
+
+		const struct pool_task *task = &drain->pool->headers[index].task;
+		struct source *source =
+			(struct source *)map_get(&drain->sources, task->stream) ?: create_source(drain, task);
+
+		drain->owners[index] = source;
+		array_push(&source->chunks, index);
+	}
+}
+
+// The runtime notes the first call, and a finish trigger, before it hands in the chunk.
+static void update_window(struct drain *drain, uint64_t first_time)
+{
+	if (!drain->has_origin) {
+		uint64_t ticks = drain->pool->first_ticks;
+		uint64_t origin = ticks ? timeline_convert(drain->timeline, ticks) : first_time;
+
+		drain->has_origin = true;
+		sieve_rules_set_origin(drain->rules, origin);
+		trace_writer_set(drain->writer, "origin", "%" PRIu64, origin);
+	}
+	if (drain->pool->finish_ticks)
+		drain->rules->stop =
+			MIN(drain->rules->stop, timeline_convert(drain->timeline, drain->pool->finish_ticks));
+}
+
+// Filters the converted events, and returns those that are to be stored.
+static struct events *sift(struct drain *drain, struct source *source)
+{
+	struct events *events = &drain->converted;
+
+	if (!events->count)
+		return events;
+	update_window(drain, events->items->time);
+	if (source->writer.stream == UINT32_MAX)
+		register_stream(drain, source, events->items->time);
+	if (source->intake.saw_fiber && !catalog_text(drain->catalog, "fibers"))
+		trace_writer_set(drain->writer, "fibers", "1");
+	source->intake.saw_fiber = false;
+	if (!drain->sieved)
+		return events;
+	drain->passed.count = 0;
+	sieve_process(&source->sieve, events->items, events->count, &drain->passed);
+	return &drain->passed;
+}
+
+// `is_final` when the writer will add no more to the chunk.
+static void take_words(struct drain *drain, struct source *source, uint32_t index, bool is_final)
+{
+	const struct chunk_header *header = &drain->pool->headers[index];
+	const uint64_t *words = pool_chunk_words(drain->pool, index);
+	uint64_t written = (header->position - header->base) / sizeof(*words);
+	size_t end = MIN(subtract_or_zero(written, !is_final), pool_chunk_capacity(index));
+
+	for (size_t taken = 1; taken && source->words_taken < end; source->words_taken += taken) {
+		drain->converted.count = 0;
+		taken = intake_convert(&source->intake, drain->timeline, drain->catalog->functions.count,
+				       words + source->words_taken,
+				       MIN(end - source->words_taken, BATCH_WORDS), &drain->converted);
+
+		struct events *events = sift(drain, source);
+
+		trace_writer_append(drain->writer, &source->writer, events->items, events->count);
+	}
+}
+
+static void free_chunk(struct drain *drain, uint32_t index)
+{
+	drain->owners[index] = NULL;
+	drain->pool->states[index] = CHUNK_FREE;
+	drain->pool->vacancy++;
+	pool_wake_guests(&drain->pool->vacancy);
+}
+
+enum appetite { TAKE_FULL, TAKE_WRITTEN, TAKE_ALL };
+
+// Takes the source's chunks in order. Returns whether it freed any.
+static bool take_chunks(struct drain *drain, struct source *source, enum appetite appetite)
+{
+	bool freed = false;
+
+	for (size_t i = 0; i < source->chunks.count; i++) {
+		uint32_t index = source->chunks.items[i];
+		const struct chunk_header *header = &drain->pool->headers[index];
+		bool is_final = appetite == TAKE_ALL || drain->pool->states[index] == CHUNK_FULL;
+
+		if (header->sequence != source->next_sequence)
+			continue;
+		if (is_final || appetite == TAKE_WRITTEN)
+			take_words(drain, source, index, is_final);
+		if (!is_final)
+			break;
+		if (source->writer.stream != UINT32_MAX)
+			trace_writer_rename_stream(drain->writer, source->writer.stream, header->task.name);
+		free_chunk(drain, index);
+		source->chunks.items[i] = source->chunks.items[--source->chunks.count];
+		source->next_sequence++;
+		source->words_taken = 0;
+		freed = true;
+		i = SIZE_MAX; // the next in sequence may be anywhere
+	}
+	return freed;
+}
+
+bool drain_full_chunks(struct drain *drain)
+{
+	uint32_t used = MIN(drain->pool->chunks_used, POOL_CHUNKS);
+	bool freed = false;
+
+	find_new_chunks(drain);
+	for (uint32_t index = 0; index < used; index++) {
+		if (drain->owners[index] && drain->pool->states[index] == CHUNK_FULL)
+			freed |= take_chunks(drain, drain->owners[index], TAKE_FULL);
+	}
+	return freed;
+}
+
+static void report_open_calls(const struct drain *drain, const struct source *source)
+{
+	const struct call_stack *stack = &source->writer.stack;
+
+	if (stack->count)
+		log_detail("thread %d was inside:", source->task.tid);
+	for (size_t depth = stack->count, shown = 0; depth--; shown++) {
+		if (shown == CALLS_REPORTED) {
+			log_detail("  ... and %zu more", depth + 1);
+			return;
+		}
+		if (stack->items[depth].kind == EVENT_ATTACH)
+			continue;
+
+		_cleanup_free_ char *name =
+			demangle(drain->catalog->functions.items[stack->items[depth].function].name,
+				 drain->rules->filters->options.demangle);
+
+		log_detail("  [%zu] %s", depth, name);
+	}
+}
+
+static void close_source(struct drain *drain, struct source *source, bool report)
+{
+	take_chunks(drain, source, TAKE_ALL);
+	drain->converted.count = 0;
+	source->intake.time = MAX(source->intake.time, source->alive_at);
+	intake_close_all(&source->intake, EVENT_CUT, &drain->converted);
+
+	// The sieve gives up the entries that it held back, and then closes them.
+	struct events *events = sift(drain, source);
+	size_t entries = events->count;
+
+	while (entries && event_closes(events->items[entries - 1].kind))
+		entries--;
+	trace_writer_append(drain->writer, &source->writer, events->items, entries);
+	if (report)
+		report_open_calls(drain, source);
+	if (entries < events->count)
+		trace_writer_append(drain->writer, &source->writer, events->items + entries,
+				    events->count - entries);
+	trace_writer_end_stream(drain->writer, &source->writer);
+
+	array_for_each(index, &source->chunks)
+		free_chunk(drain, *index);
+	map_remove(&drain->sources, source->task.stream);
+	array_free(&source->chunks);
+	sieve_deinit(&source->sieve);
+	free(source);
+}
+
+static int compare_sources(const void *a, const void *b)
+{
+	return compare_values((*(struct source *const *)a)->task.stream,
+			      (*(struct source *const *)b)->task.stream);
+}
+
+// The sources of one process, or with 0 of all, oldest first.
+static struct sources list_sources(struct drain *drain, pid_t pid)
+{
+	struct sources list = {};
+
+	find_new_chunks(drain);
+	map_for_each(entry, &drain->sources) {
+		struct source *source = (struct source *)entry->value;
+
+		if (!pid || (source->task.pid == pid && !(source->task.flags & TASK_FOREIGN)))
+			array_push(&list, source);
+	}
+	array_sort(&list, compare_sources);
+	return list;
+}
+
+static void check_sources(struct drain *drain, pid_t pid)
+{
+	struct sources list = list_sources(drain, pid), ended = {};
+	uint64_t now = timeline_now(drain->timeline);
+
+	array_for_each(each, &list) {
+		struct source *source = *each;
+		bool foreign = source->task.flags & TASK_FOREIGN;
+
+		if (!foreign && !thread_is_alive(source->task.pid, source->task.tid)) {
+			array_push(&ended, source);
+			continue;
+		}
+		source->alive_at = foreign ? 0 : now;
+		source->leaving = pid;
+		take_chunks(drain, source, pid ? TAKE_FULL : TAKE_WRITTEN);
+	}
+
+	bool program_dying = ended.count && process_is_dying(drain->program);
+
+	find_new_chunks(drain); // a thread may have claimed one more before it ended
+	array_for_each(source, &ended) {
+		if ((*source)->task.pid != drain->program || !program_dying)
+			close_source(drain, *source, false);
+	}
+	array_free(&ended);
+	array_free(&list);
+}
+
+void drain_everything(struct drain *drain)
+{
+	check_sources(drain, 0);
+}
+
+void drain_note_leaving(struct drain *drain, pid_t pid)
+{
+	if (pid > 0)
+		check_sources(drain, pid);
+}
+
+void drain_note_image(struct drain *drain, pid_t pid)
+{
+	struct sources list = pid > 0 ? list_sources(drain, pid) : (struct sources){};
+
+	array_for_each(source, &list)
+		close_source(drain, *source, false);
+	array_free(&list);
+}
+
+void drain_note_death(struct drain *drain, pid_t pid, bool report)
+{
+	struct sources list = list_sources(drain, pid);
+	uint64_t now = timeline_now(drain->timeline);
+
+	array_for_each(source, &list) {
+		if (!(*source)->leaving)
+			(*source)->alive_at = now;
+		close_source(drain, *source, report);
+	}
+	array_free(&list);
+}
+
+void drain_finish(struct drain *drain, const struct stream *program)
+{
+	struct sources list = list_sources(drain, 0);
+	bool has_program = false;
+
+	array_for_each(source, &list)
+		close_source(drain, *source, false);
+	array_free(&list);
+	array_for_each(stream, &drain->catalog->streams)
+		has_program |= stream->tid == program->tid;
+	if (!has_program)
+		add_stream(drain, *program);
+}

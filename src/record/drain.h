@@ -1,0 +1,31 @@
+// Moves events from the pool to the trace, and follows threads from their first chunk to their end.
+#pragma once
+
+#include "abi/pool.h"
+#include "analysis/sieve.h"
+#include "record/timeline.h"
+#include "trace/writer.h"
+
+struct drain;
+
+struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct sieve_rules *rules,
+			   struct trace_writer *writer, pid_t program);
+void drain_free(struct drain *drain);
+
+// Takes the chunks that are full. False if there were none.
+bool drain_full_chunks(struct drain *drain);
+
+// Also takes what live threads have written so far, and closes the streams of those that ended.
+void drain_everything(struct drain *drain);
+
+// The process is alive now, but is about to exit or exec: its open calls last until now.
+void drain_note_leaving(struct drain *drain, pid_t pid);
+
+// The process runs another image now. Its old threads are gone.
+void drain_note_image(struct drain *drain, pid_t pid);
+
+// The process has just ended. With `report`, warns of the calls that it was inside.
+void drain_note_death(struct drain *drain, pid_t pid, bool report);
+
+// Closes every stream, ended or not. The program itself gets one even if it made no call.
+void drain_finish(struct drain *drain, const struct stream *program);

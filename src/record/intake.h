@@ -1,0 +1,23 @@
+// Turns one thread's raw events into the trace's. The traced program can write anything into
+// shared memory, so whatever comes in, what goes out is in time order and well nested.
+#pragma once
+
+#include "record/timeline.h"
+#include "trace/event.h"
+
+// A zeroed one is at the start of a stream.
+struct intake {
+	uint64_t epoch; // the high half of the clock, in place
+	uint64_t time; // of the last event
+	size_t depth;
+	size_t fiber_depth; // that of the current fiber's outermost call, or 0
+	bool saw_fiber;
+	bool gives_switches; // EVENT_TRACE_ON and EVENT_TRACE_OFF, which only a sieve takes
+};
+
+// Appends to `out`, and returns how many words it took: all, unless the last lacks its value.
+size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t function_count,
+		      const uint64_t *words, size_t count, struct events *out);
+
+// Closes every open call with an event of this kind.
+void intake_close_all(struct intake *intake, uint32_t kind, struct events *out);

@@ -1,0 +1,137 @@
+#include "record/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/personality.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/text.h"
+
+// The first few are passed on to the program. A failed write must not end the recorder.
+static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGXFSZ, SIGPIPE };
+
+static struct {
+	struct pool *pool;
+	volatile sig_atomic_t pid; // 0 once the child is reaped
+	volatile sig_atomic_t given_up;
+	struct sigaction previous[ARRAY_SIZE(handled)];
+	sigset_t previous_mask;
+} signals;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	int saved = errno;
+
+	if (number != SIGCHLD && number != SIGXFSZ && number != SIGPIPE) {
+		// The terminal signals the whole process group, and so may the program itself.
+		if (!signals.pid)
+			signals.given_up = true;
+		else if (info->si_code != SI_KERNEL && info->si_pid != signals.pid)
+			kill(signals.pid, number);
+	}
+	pool_wake_recorder(signals.pool);
+	errno = saved;
+}
+
+static void take_over_signals(struct pool *pool, sigset_t *blocked)
+{
+	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	signals.pool = pool;
+	signals.given_up = false;
+	sigemptyset(blocked);
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
+		sigaddset(blocked, handled[i]);
+	sigprocmask(SIG_BLOCK, blocked, &signals.previous_mask);
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
+		sigaction(handled[i], &action, &signals.previous[i]);
+}
+
+void child_release(void)
+{
+	if (!signals.pool)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
+		sigaction(handled[i], &signals.previous[i], NULL);
+	sigprocmask(SIG_SETMASK, &signals.previous_mask, NULL);
+	signals.pool = NULL;
+}
+
+// Puts `first` before the variable's own value.
+static void prepend_setting(const char *name, const char *first)
+{
+	const char *rest = getenv(name) ?: "";
+	_cleanup_free_ char *value = xasprintf("%s%s%s", first, *rest ? ":" : "", rest);
+
+	setenv(name, value, true);
+}
+
+// In the child. Returns only on failure.
+static void run_program(const struct program *program, const struct record_options *options, int pool_id)
+{
+	_cleanup_free_ char *id = xasprintf("%d", pool_id);
+
+	child_release();
+	setenv(POOL_VARIABLE, id, true);
+	prepend_setting("LD_PRELOAD", program->runtime);
+	// Sanitizers want to be the first library, and their quick unwinder stops at our frames.
+	if (program->is_sanitized) {
+		prepend_setting("ASAN_OPTIONS", "verify_asan_link_order=0:fast_unwind_on_malloc=0");
+		prepend_setting("LSAN_OPTIONS", "fast_unwind_on_malloc=0");
+	}
+	if (options->fixed_addresses && personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)
+		return;
+	execv(program->path, options->command);
+}
+
+struct error *child_launch(struct child *child, const struct program *program,
+			   const struct record_options *options, const struct shared_pool *shared)
+{
+	sigset_t blocked;
+	int ends[2], failure = 0;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_errno("cannot start %s", program->path);
+
+	_cleanup_close_ int failures = ends[0];
+
+	take_over_signals(shared->pool, &blocked);
+	*child = (struct child){ .pid = fork() };
+	if (child->pid == 0) {
+		run_program(program, options, shared->id);
+		failure = errno;
+		write_all(ends[1], &failure, sizeof(failure));
+		_exit(127);
+	}
+	failure = child->pid < 0 ? errno : 0;
+	close(ends[1]);
+	signals.pid = MAX(child->pid, 0);
+	if (!failure && read(failures, &failure, sizeof(failure)) > 0)
+		waitpid(child->pid, NULL, 0);
+	if (failure)
+		signals.pid = 0;
+	sigprocmask(SIG_UNBLOCK, &blocked, NULL);
+	errno = failure;
+	return failure ? error_errno("cannot run %s", program->path) : NULL;
+}
+
+bool child_reap(struct child *child)
+{
+	siginfo_t info = {};
+
+	if (child->ended || waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+	    !info.si_pid)
+		return false;
+	signals.pid = 0; // before the pid can be reused
+	wait4(child->pid, &child->status, 0, &child->usage);
+	child->ended = true;
+	return true;
+}
+
+bool child_was_given_up(void)
+{
+	return signals.given_up;
+}

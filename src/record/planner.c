@@ -1,0 +1,330 @@
+#include "record/planner.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "record/libcalls.h"
+#include "symbols/decode.h"
+#include "symbols/sites.h"
+
+struct planned_module {
+	char *identity; // of its file
+	char *location;
+	uint64_t dynamic;
+	struct plan plan;
+	ARRAY(struct plan_site) sites;
+	struct map functions; // address to id
+};
+
+struct planner {
+	const struct record_options *options;
+	struct trace_writer *writer;
+	const struct catalog *catalog;
+	struct sieve_rules *rules;
+	ARRAY(struct planned_module) modules; // by id
+	struct map by_identity;
+	struct map exporters; // the name of an instrumented function to its module
+	// The last file that a single function was looked up in.
+	struct elf_file *open_file;
+	uint32_t open_module;
+};
+
+struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
+			       struct sieve_rules *rules)
+{
+	struct planner *planner = xcalloc(1, sizeof(*planner));
+
+	planner->options = options;
+	planner->writer = writer;
+	planner->catalog = trace_writer_catalog(writer);
+	planner->rules = rules;
+	array_extend(&planner->modules, 1);
+	return planner;
+}
+
+void planner_free(struct planner *planner)
+{
+	array_for_each(module, &planner->modules) {
+		free(module->identity);
+		free(module->location);
+		array_free(&module->sites);
+		map_deinit(&module->functions);
+	}
+	array_free(&planner->modules);
+	map_deinit(&planner->by_identity);
+	map_deinit(&planner->exporters);
+	elf_file_close_pointer(&planner->open_file);
+	free(planner);
+}
+
+// An elapsed time counts from the first call of all, whether or not a filter leaves it out.
+bool planner_filters_early(const struct filters *filters)
+{
+	return !(filters->options.start.elapsed || filters->options.stop.elapsed) ||
+	       (filters->actions & ACTIONS_SWITCHING);
+}
+
+static uint32_t intern_function(struct planner *planner, uint32_t module, const struct symbol *symbol,
+				enum function_kind kind)
+{
+	struct map *known = &planner->modules.items[module].functions;
+	uint32_t id = map_get(known, symbol->address);
+
+	if (id)
+		return id;
+
+	_cleanup_free_ char *by_address = symbol->name ? NULL : xasprintf("<%" PRIx64 ">", symbol->address);
+	struct function function = { by_address ?: (char *)symbol->name, symbol->address, symbol->size,
+				     module, kind };
+
+	id = trace_writer_add_function(planner->writer, &function);
+	if (!id)
+		return 0;
+	if (kind != FUNCTION_UNTRACED)
+		map_set(known, symbol->address, id);
+	sieve_rules_update(planner->rules);
+
+	const struct treatment *treatment = &planner->rules->treatments.items[id];
+
+	if (treatment->action.flags & ACTIONS_COSMETIC)
+		trace_writer_set(planner->writer, "decoration", "%" PRIu32 " %d %d", id, treatment->color,
+				 !!(treatment->action.flags & ACTION_BACKTRACE));
+	return id;
+}
+
+// Gives the site its function's id and action. The id is 0 if its calls are never wanted.
+static void assign_function(const struct planner *planner, struct plan_site *site, uint32_t id)
+{
+	struct action action = planner->rules->treatments.items[id].action;
+
+	action.flags &= ~ACTIONS_COSMETIC;
+	if (!planner_filters_early(planner->rules->filters))
+		action.flags = 0;
+	site->function = action.flags == ACTION_HIDE ? 0 : id;
+	site->action = site->function ? action : (struct action){};
+}
+
+static struct plan_site convert_site(const struct elf_file *file, const struct site *found)
+{
+	struct plan_site site = {
+		.address = found->address,
+		.slot = found->import ? found->import->slot : 0,
+		.r11 = found->r11,
+		.kind = found->kind,
+		.length = found->length,
+	};
+	const uint8_t *bytes = elf_file_code_at(file, found->address, found->length);
+
+	if (bytes)
+		memcpy(site.original, bytes, found->length);
+	return site;
+}
+
+// Such a function hides nothing but itself, so -N needs no hook in it.
+static bool is_leaf(const struct elf_file *file, const struct site *site)
+{
+	const struct symbol *function = &site->function;
+	_cleanup_decoded_ struct decoded *decoded = decode_function(
+		elf_file_code_at(file, function->address, function->size), function->address, function->size);
+
+	return decoded_is_leaf(decoded, site->address);
+}
+
+static void plan_hooks(struct planner *planner, uint32_t id, struct elf_file *file)
+{
+	struct planned_module *module = &planner->modules.items[id];
+	struct sites found = {};
+
+	find_hook_sites(file, &found);
+	array_for_each(each, &found) {
+		struct plan_site site = convert_site(file, each);
+		bool paired = each->kind == SITE_FUNCTION;
+		uint32_t function =
+			intern_function(planner, id, &each->function, paired ? FUNCTION_PAIRED : FUNCTION_NATIVE);
+
+		assign_function(planner, &site, function);
+		if (!paired && (!site.function || ((site.action.flags & ACTION_NOTRACE) && is_leaf(file, each))))
+			site.kind = SITE_ERASED;
+		array_push(&module->sites, site);
+		if (each->function.exported)
+			map_set_text(&planner->exporters, planner->catalog->functions.items[function].name, id);
+		log_debug(LOG_PATCH, 2, "%s: %s", planner->catalog->functions.items[function].name,
+			  site.kind == SITE_ERASED ? "hook removed" : "hooked");
+	}
+	array_free(&found);
+}
+
+static bool has_quirk(const char *name)
+{
+	return libcall_describe(name).quirk;
+}
+
+static bool is_traced_or_has_quirk(const char *name)
+{
+	struct libcall libcall = libcall_describe(name);
+
+	return !libcall.untraced || libcall.quirk;
+}
+
+// Calls with a quirk are hooked even when they are not recorded, to keep the stack right.
+static void plan_library_calls(struct planner *planner, uint32_t id, struct elf_file *file,
+			       bool is_program, bool recorded)
+{
+	struct sites found = {};
+
+	find_library_sites(file, recorded ? is_traced_or_has_quirk : has_quirk, &found);
+	array_for_each(each, &found) {
+		struct libcall libcall = libcall_describe(each->import->name);
+		struct plan_site site = convert_site(file, each);
+
+		site.quirk = libcall.quirk;
+		// The loader takes an unknown caller for the program, so only there can it be fooled.
+		if (site.quirk == QUIRK_DLOPEN && (!is_program || file->has_search_path))
+			site.quirk = QUIRK_DLOPEN_OWN_PATH;
+		if (recorded && !libcall.untraced)
+			assign_function(planner, &site,
+					intern_function(planner, id, &each->function, FUNCTION_LIBRARY_CALL));
+		if (site.function || site.quirk)
+			array_push(&planner->modules.items[id].sites, site);
+	}
+	array_free(&found);
+}
+
+// Their calls through the PLT happen inside the loader and the allocator, where nothing else runs.
+static bool is_system_library(const struct elf_file *file)
+{
+	return file->soname &&
+	       (text_starts_with(file->soname, "libc.so") || text_starts_with(file->soname, "ld-linux"));
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+	return compare_values(((const struct plan_site *)a)->address, ((const struct plan_site *)b)->address);
+}
+
+static void plan_module(struct planner *planner, uint32_t id, struct elf_file *file, bool is_program)
+{
+	const struct record_options *options = planner->options;
+	struct planned_module *module = &planner->modules.items[id];
+	bool instrumented = has_hooks(file);
+	bool recorded = !options->filters.no_libcall &&
+			(is_program || (options->nested_library_calls && !is_system_library(file)));
+
+	if (instrumented)
+		plan_hooks(planner, id, file);
+	if (instrumented || recorded)
+		plan_library_calls(planner, id, file, is_program, recorded);
+	// The rest of the first program's symbols are there for `info --symbols`.
+	if (id == 1 && instrumented) {
+		array_for_each(symbol, &file->functions) {
+			if (symbol->name)
+				intern_function(planner, id, symbol, FUNCTION_UNTRACED);
+		}
+	}
+	array_sort(&module->sites, compare_sites);
+	module->plan = (struct plan){ file->start, file->end, 0, file->code_protection };
+}
+
+struct error *planner_add_module(struct planner *planner, const char *location, const char *path,
+				 bool is_program, uint64_t dynamic, uint32_t *module)
+{
+	struct stat status;
+
+	*module = 0;
+	if (stat(location, &status) < 0)
+		return error_errno("cannot open %s", path);
+
+	_cleanup_free_ char *identity =
+		xasprintf("%lx %lx %lx %lx.%lx %d", status.st_dev, status.st_ino, status.st_size,
+			  status.st_ctim.tv_sec, status.st_ctim.tv_nsec, is_program);
+	uint32_t id = map_get_text(&planner->by_identity, identity);
+
+	if (!id) {
+		_cleanup_elf_file_ struct elf_file *file = NULL;
+
+		TRY(elf_file_open(location, &file));
+		if (file->dynamic != dynamic)
+			return NULL;
+		id = trace_writer_add_module(planner->writer, path, file->build_id);
+		map_set_text(&planner->by_identity, identity, id);
+		array_push(&planner->modules,
+			   (struct planned_module){ .identity = take_ptr(identity), xstrdup(location), dynamic });
+		plan_module(planner, id, file, is_program);
+		log_debug(LOG_SYMBOL, 1, "%s: %zu sites", path, planner->modules.items[id].sites.count);
+	}
+	*module = planner->modules.items[id].dynamic == dynamic ? id : 0;
+	return NULL;
+}
+
+// Whether the site only leads to a function that has a hook of its own.
+static bool is_doubled(const struct planner *planner, const struct plan_site *site, uint32_t image)
+{
+	if (!site->slot || site->quirk || planner->options->double_library_calls)
+		return false;
+
+	uint32_t exporter =
+		map_get_text(&planner->exporters, planner->catalog->functions.items[site->function].name);
+
+	return exporter && catalog_is_loaded(planner->catalog, image, exporter);
+}
+
+void planner_plan(struct planner *planner, uint32_t id, uint32_t image, uint32_t first,
+		  struct mailbox *mailbox)
+{
+	const struct planned_module *module = &planner->modules.items[id < planner->modules.count ? id : 0];
+	struct plan plan = module->plan;
+
+	array_for_each(site, &module->sites) {
+		if (is_doubled(planner, site, image))
+			continue;
+		if (plan.site_count >= first && plan.site_count - first < MAILBOX_SITES)
+			mailbox->sites[plan.site_count - first] = *site;
+		plan.site_count++;
+	}
+	mailbox->plan = plan;
+}
+
+static struct symbol find_symbol(struct planner *planner, uint32_t id, uint64_t address)
+{
+	struct symbol unnamed = { .address = address };
+
+	if (id && planner->open_module != id) {
+		elf_file_close_pointer(&planner->open_file);
+		planner->open_file = NULL;
+		planner->open_module = id;
+		// The location may lead through a process that has ended.
+		error_free(elf_file_open(planner->modules.items[id].location, &planner->open_file));
+		if (!planner->open_file)
+			error_free(elf_file_open(planner->catalog->modules.items[id].path, &planner->open_file));
+	}
+	if (!id || !planner->open_file)
+		return unnamed;
+	elf_file_read_functions(planner->open_file);
+
+	// In a program that is not position-independent, a PLT entry stands for its function.
+	const struct import *import = find_plt_import(planner->open_file, address);
+	const struct symbol *symbol = elf_file_function_at(planner->open_file, address);
+
+	if (import)
+		return (struct symbol){ .address = address + 1, .name = import->name };
+	return symbol ? *symbol : unnamed;
+}
+
+struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t address)
+{
+	id = id < planner->modules.count ? id : 0;
+
+	struct symbol symbol = find_symbol(planner, id, address);
+	struct plan_site site = { .address = address, .kind = SITE_FUNCTION };
+	bool paired = symbol.address == address || !symbol.size;
+
+	assign_function(planner, &site,
+			intern_function(planner, id, &symbol, paired ? FUNCTION_PAIRED : FUNCTION_NATIVE));
+	array_for_each(known, &planner->modules.items[id].sites) {
+		if (known->address + known->length == address && known->kind <= SITE_FENTRY)
+			site.kind = known->kind;
+	}
+	return site;
+}

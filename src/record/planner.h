@@ -1,0 +1,29 @@
+// Decides what the runtime hooks in each module, and gives functions their ids.
+// A file is read once, however many processes load it.
+#pragma once
+
+#include "abi/pool.h"
+#include "analysis/sieve.h"
+#include "record/record.h"
+#include "trace/writer.h"
+
+struct planner;
+
+struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
+			       struct sieve_rules *rules);
+void planner_free(struct planner *planner);
+
+// Whether the runtime may leave calls out, or the recorder must see them all.
+bool planner_filters_early(const struct filters *filters);
+
+// Reads the file at `location`, whose name in the trace is `path`. *module is 0 if the file is
+// not the one loaded, whose dynamic section is at `dynamic`.
+struct error *planner_add_module(struct planner *planner, const char *location, const char *path,
+				 bool is_program, uint64_t dynamic, uint32_t *module);
+
+// Fills in the mailbox's plan, and its sites from index `first` on. An unknown module has none.
+void planner_plan(struct planner *planner, uint32_t module, uint32_t image, uint32_t first,
+		  struct mailbox *mailbox);
+
+// For a hook that no plan covered. With an unknown module, the address is absolute.
+struct plan_site planner_identify(struct planner *planner, uint32_t module, uint64_t address);

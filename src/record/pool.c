@@ -1,0 +1,85 @@
+#include "record/pool.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+
+#include "base/units.h"
+
+_Static_assert(sizeof(pthread_mutex_t) <= sizeof(((struct pool *)0)->recorder), "see struct pool");
+_Static_assert(offsetof(pthread_mutex_t, __data.__lock) == 0, "the runtime reads the first word");
+
+static pthread_mutex_t *recorder_mutex(struct pool *pool)
+{
+	return (pthread_mutex_t *)&pool->recorder;
+}
+
+struct error *pool_create(struct shared_pool *shared, const struct pool_settings *settings)
+{
+	pthread_mutexattr_t attributes;
+
+	shared->id = shmget(IPC_PRIVATE, sizeof(struct pool), IPC_CREAT | SHM_NORESERVE | 0600);
+
+	void *address = shared->id < 0 ? (void *)-1 : shmat(shared->id, NULL, 0);
+	struct error *err = address == (void *)-1 ? error_errno("cannot get shared memory") : NULL;
+
+	// Linux lets processes attach to a removed segment for as long as anyone has it.
+	shmctl(shared->id, IPC_RMID, NULL);
+	if (err)
+		return error_hint(err, "recording needs %zu MB of System V shared memory: see `ipcs -l`",
+				  (sizeof(struct pool) >> 20) + 1);
+
+	shared->pool = address;
+	shared->pool->settings = *settings;
+	shared->pool->settings.magic = POOL_MAGIC;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(recorder_mutex(shared->pool), &attributes);
+	pthread_mutex_lock(recorder_mutex(shared->pool));
+	pthread_mutexattr_destroy(&attributes);
+	return NULL;
+}
+
+void pool_destroy(struct shared_pool *shared)
+{
+	if (!shared->pool)
+		return;
+	shared->pool->closed = true;
+	shared->pool->vacancy++;
+	pool_wake_guests(&shared->pool->vacancy);
+	pthread_mutex_unlock(recorder_mutex(shared->pool));
+	shmdt(take_ptr(shared->pool));
+}
+
+bool pool_has_guests(const struct shared_pool *shared)
+{
+	struct shmid_ds status;
+
+	return shmctl(shared->id, IPC_STAT, &status) == 0 && status.shm_nattch > 1;
+}
+
+void pool_arm(struct pool *pool)
+{
+	pool->full_chunks = 0;
+	pool->doorbell = 1;
+}
+
+void pool_sleep(struct pool *pool, uint64_t nanoseconds)
+{
+	struct timespec limit = { (time_t)(nanoseconds / NS_PER_SECOND),
+				  (long)(nanoseconds % NS_PER_SECOND) };
+
+	syscall(SYS_futex, &pool->doorbell, FUTEX_WAIT, 1, &limit);
+}
+
+void pool_wake_recorder(struct pool *pool)
+{
+	pool->doorbell = 0;
+}
+
+void pool_wake_guests(_Atomic uint32_t *futex)
+{
+	syscall(SYS_futex, futex, FUTEX_WAKE, INT32_MAX);
+}

@@ -1,0 +1,26 @@
+// The recorder's side of the shared memory.
+#pragma once
+
+#include "abi/pool.h"
+#include "base/error.h"
+
+struct shared_pool {
+	struct pool *pool;
+	int id;
+};
+
+// The calling thread must be the one that lives as long as the recording.
+struct error *pool_create(struct shared_pool *shared, const struct pool_settings *settings);
+// Tells every runtime to stop, and detaches.
+void pool_destroy(struct shared_pool *shared);
+
+// Whether any process but the recorder has the pool mapped.
+bool pool_has_guests(const struct shared_pool *shared);
+
+// To sleep without missing a wake-up: arm, look for work, and sleep if there was none.
+void pool_arm(struct pool *pool);
+void pool_sleep(struct pool *pool, uint64_t nanoseconds);
+// Safe in a signal handler.
+void pool_wake_recorder(struct pool *pool);
+
+void pool_wake_guests(_Atomic uint32_t *futex);

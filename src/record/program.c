@@ -1,0 +1,151 @@
+#include "record/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "symbols/sites.h"
+
+#define RUNTIME_NAME "libcallsight.so"
+
+static bool is_runnable(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+// As uftrace does, looks in the current directory too; but only after PATH, as a shell would.
+static struct error *find_program(const char *name, char **ret)
+{
+	_cleanup_strings_ struct strings directories = {};
+	struct stat status;
+
+	if (!strchr(name, '/')) {
+		text_split(getenv("PATH") ?: "/usr/bin:/bin", ":", &directories);
+		array_push(&directories, xstrdup("."));
+	}
+	array_for_each(directory, &directories) {
+		_cleanup_free_ char *path = xasprintf("%s/%s", *directory, name);
+
+		if (is_runnable(path)) {
+			*ret = take_ptr(path);
+			return NULL;
+		}
+	}
+	if (stat(name, &status) < 0) {
+		if (directories.count)
+			return error_hint(error_new("cannot find '%s' in PATH or the current directory", name),
+					  "give the path of the program to trace");
+		return error_hint(error_errno("cannot run %s", name), "give the path of the program to trace");
+	}
+	if (!S_ISREG(status.st_mode))
+		return error_hint(error_new("cannot run %s: it is not a file", name),
+				  "give the path of the program to trace");
+	if (!is_runnable(name))
+		return error_hint(error_new("cannot run %s: it is not executable", name),
+				  "if it is a program, allow that with: chmod +x %s", name);
+	*ret = xstrdup(name);
+	return NULL;
+}
+
+// The program that a "#!" line names, or NULL.
+static char *interpreter_of(const char *path)
+{
+	_cleanup_close_ int fd = open_regular_file(AT_FDCWD, path);
+	char line[256] = {};
+
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 2 || !text_starts_with(line, "#!"))
+		return NULL;
+
+	const char *name = line + 2 + strspn(line + 2, " \t");
+
+	return xstrndup(name, strcspn(name, " \t\n"));
+}
+
+static bool changes_user(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+					    ((status.st_mode & S_ISGID) && status.st_gid != getgid()));
+}
+
+static struct error *check_program(struct program *program, const struct record_options *options)
+{
+	_cleanup_free_ char *interpreter = interpreter_of(program->path);
+	_cleanup_elf_file_ struct elf_file *file = NULL;
+	const char *name = options->command[0];
+	struct error *err = elf_file_open(interpreter ?: program->path, &file);
+
+	if (err)
+		return error_hint(err, "give a compiled program, or a script that starts with #!");
+	if (!file->is_native)
+		return error_hint(error_new("%s is not an x86-64 program", name),
+				  "only those can be traced so far; build it with -m64");
+	if (!file->has_interpreter && !(file->soname && options->force))
+		return error_hint(error_new("%s is statically linked, or is no program; tracing those is not built yet",
+					    name),
+				  "link it without -static");
+	if (changes_user(interpreter ?: program->path))
+		return error_hint(error_new("%s changes its user or group when run, so the loader will not let us in",
+					    name),
+				  "trace a copy of it, or record as its owner");
+	if (!has_hooks(file) && !options->force) {
+		err = error_new("%s has no tracing hooks, so only its library calls would be seen", name);
+		err = error_hint(err, "rebuild it with:      -pg (or -finstrument-functions)");
+		err = error_hint(err, "to see just those:    %s record --force %s", options->name, name);
+		return error_hint(err, "to trace it as it is: %s record -P . %s (not built yet)",
+				  options->name, name);
+	}
+	program->is_sanitized = elf_file_find_import(file, "__asan_init") ||
+				elf_file_find_import(file, "__lsan_init");
+	return NULL;
+}
+
+static struct error *find_runtime(struct program *program, const char *preferred)
+{
+	_cleanup_free_ char *self = realpath("/proc/self/exe", NULL);
+	_cleanup_free_ char *beside = self ? xstrndup(self, path_name(self) - self) : NULL;
+	const char *directories[] = { preferred, beside, RUNTIME_DIRECTORY };
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories) && !program->runtime; i++) {
+		_cleanup_free_ char *path = xasprintf("%s/" RUNTIME_NAME, directories[i] ?: "");
+
+		if (directories[i] && access(path, R_OK) == 0)
+			program->runtime = realpath(path, NULL);
+	}
+	if (!program->runtime)
+		return error_hint(error_new("cannot find " RUNTIME_NAME " beside the command or in %s",
+					    RUNTIME_DIRECTORY),
+				  "build it with ./dev build, or name its directory with --libmcount-path");
+	log_debug(LOG_RUNTIME, 1, "the runtime is %s", program->runtime);
+
+	// LD_PRELOAD has no way to quote these.
+	if (strpbrk(program->runtime, " :$")) {
+		program->runtime_fd = open(program->runtime, O_RDONLY | O_CLOEXEC);
+		if (program->runtime_fd < 0)
+			return error_errno("cannot open %s", program->runtime);
+		free(program->runtime);
+		program->runtime = xasprintf("/proc/%d/fd/%d", getpid(), program->runtime_fd);
+	}
+	return NULL;
+}
+
+struct error *program_init(struct program *program, const struct record_options *options)
+{
+	*program = (struct program){ .runtime_fd = -1 };
+	TRY(find_program(options->command[0], &program->path));
+	TRY(check_program(program, options));
+	return find_runtime(program, options->runtime_directory);
+}
+
+void program_deinit(struct program *program)
+{
+	free(program->path);
+	free(program->runtime);
+	close_pointer(&program->runtime_fd);
+}

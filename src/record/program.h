@@ -1,0 +1,15 @@
+// Finding the program and the runtime, and checking that one can trace the other.
+#pragma once
+
+#include "record/record.h"
+
+struct program {
+	char *path;
+	char *runtime; // as LD_PRELOAD can name it
+	int runtime_fd; // -1, unless that name goes through it
+	bool is_sanitized;
+};
+
+// Call program_deinit() after an error too.
+struct error *program_init(struct program *program, const struct record_options *options);
+void program_deinit(struct program *program);

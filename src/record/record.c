@@ -1,0 +1,307 @@
+// One thread does all of the recorder's work: it answers requests, drains chunks, and sleeps on
+// the pool's doorbell. The recording ends when the program has, and no process has the pool mapped.
+#include "record/record.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "record/directory.h"
+#include "record/launch.h"
+#include "record/machine.h"
+#include "record/procfs.h"
+#include "record/requests.h"
+
+// How often partial chunks are written out, and ended threads looked for.
+#define TICK (50 * NS_PER_MS)
+// After a finish trigger, how long a program that is about to end anyway is waited for.
+#define FINISH_GRACE (200 * NS_PER_MS)
+
+struct session {
+	const struct record_options *options;
+	struct filters filters;
+	struct program program;
+	struct timeline timeline;
+	struct shared_pool shared;
+	struct trace_writer *writer;
+	struct sieve_rules rules;
+	struct requests requests;
+	struct child child;
+	uint64_t started; // on the trace's clock
+	bool has_costs;
+	uint64_t lost_calls;
+	bool stopped_early;
+};
+
+static void session_deinit(struct session *session)
+{
+	child_release();
+	if (session->requests.drain)
+		drain_free(session->requests.drain);
+	if (session->requests.planner)
+		planner_free(session->requests.planner);
+	requests_deinit(&session->requests);
+	sieve_rules_deinit(&session->rules);
+	if (session->writer)
+		trace_writer_free(session->writer);
+	pool_destroy(&session->shared);
+	timeline_deinit(&session->timeline);
+	program_deinit(&session->program);
+	filters_deinit(&session->filters);
+}
+
+static struct error *create_pool(struct session *session)
+{
+	const struct filters *filters = &session->filters;
+	struct pool_settings settings = {
+		.pid_namespace = own_pid_namespace(),
+		.clock = session->timeline.clock,
+		.use_counter = session->timeline.use_counter,
+		.drop_when_full = session->options->drop_when_full,
+		.switched = (filters->actions & ACTIONS_SWITCHING) || filters->options.start_off,
+		.depth_limit = DEPTH_UNLIMITED,
+		.outermost = { DEPTH_UNLIMITED, 0 },
+	};
+
+	if (planner_filters_early(filters)) {
+		settings.filtered = filters->options.depth ||
+				    (filters->actions & (ACTION_FILTER | ACTION_NOTRACE | ACTION_DEPTH));
+		settings.depth_limit = filters_depth_limit(filters);
+		settings.outermost = filters_outermost_scope(filters);
+	}
+	snprintf(settings.runtime_path, sizeof(settings.runtime_path), "%s", session->program.runtime);
+	TRY(pool_create(&session->shared, &settings));
+	session->shared.pool->tracing_off = filters->options.start_off;
+	return NULL;
+}
+
+static void set_property(void *writer, const char *key, const char *value)
+{
+	trace_writer_set(writer, key, "%s", value);
+}
+
+static void describe_start(struct session *session)
+{
+	struct trace_writer *writer = session->writer;
+	time_t now = time(NULL);
+	char date[32];
+
+	set_property(writer, "version", session->options->version);
+	trace_writer_set(writer, "date", "%.24s", ctime_r(&now, date));
+	set_property(writer, "command", session->options->command_line);
+	set_property(writer, "pattern", session->filters.options.match == MATCH_GLOB ? "glob" : "regex");
+	trace_writer_set(writer, "clock", "%d", session->timeline.clock);
+	trace_writer_set(writer, "utc_offset", "%" PRIu64,
+			 subtract_or_zero(clock_now(CLOCK_REALTIME), clock_now(session->timeline.clock)));
+	machine_describe(set_property, writer);
+}
+
+// What the runtimes have left in the pool.
+static void describe_progress(struct session *session)
+{
+	static const char *const keys[STYLE_COUNT][2] = {
+		{ "call_cost", "call_cost_inside" },
+		{ "paired_call_cost", "paired_call_cost_inside" },
+	};
+	const struct pool *pool = session->shared.pool;
+
+	if (!session->has_costs && pool->costs[STYLE_COUNT - 1].whole) {
+		session->has_costs = true;
+		timeline_now(&session->timeline);
+		for (size_t i = 0; i < STYLE_COUNT; i++) {
+			trace_writer_set(session->writer, keys[i][0], "%" PRIu64,
+					 timeline_picoseconds(&session->timeline, pool->costs[i].whole));
+			trace_writer_set(session->writer, keys[i][1], "%" PRIu64,
+					 timeline_picoseconds(&session->timeline, pool->costs[i].inside));
+		}
+	}
+	if (pool->lost_calls != session->lost_calls) {
+		session->lost_calls = pool->lost_calls;
+		trace_writer_set(session->writer, "lost_calls", "%" PRIu64, session->lost_calls);
+	}
+}
+
+static double seconds_of(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static void describe_end(struct session *session)
+{
+	struct trace_writer *writer = session->writer;
+	const struct rusage *usage = &session->child.usage;
+	double elapsed = (double)(timeline_now(&session->timeline) - session->started) / NS_PER_SECOND;
+
+	trace_writer_set(writer, "elapsed", "%.9f sec", elapsed);
+	if (session->child.ended) {
+		trace_writer_set(writer, "exit_status", "%d", session->child.status);
+		trace_writer_set(writer, "cpu_time", "%.3f / %.3f sec (sys / user)",
+				 seconds_of(usage->ru_stime), seconds_of(usage->ru_utime));
+		trace_writer_set(writer, "context_switches", "%ld / %ld (voluntary / involuntary)",
+				 usage->ru_nvcsw, usage->ru_nivcsw);
+		trace_writer_set(writer, "max_rss", "%ld KB", usage->ru_maxrss);
+		trace_writer_set(writer, "page_faults", "%ld / %ld (major / minor)", usage->ru_majflt,
+				 usage->ru_minflt);
+		trace_writer_set(writer, "disk_operations", "%ld / %ld (read / write)", usage->ru_inblock,
+				 usage->ru_oublock);
+	}
+	if (session->options->print_time)
+		printf("elapsed time: %16.9f sec\n system time: %16.9f sec\n   user time: %16.9f sec\n",
+		       elapsed, seconds_of(usage->ru_stime), seconds_of(usage->ru_utime));
+	fflush(stdout);
+}
+
+// Takes over the error. The program runs on, untraced.
+static void stop_early(struct session *session, struct error *err)
+{
+	if (!err || session->stopped_early) {
+		error_free(err);
+		return;
+	}
+	session->stopped_early = true;
+	session->shared.pool->closed = true;
+	set_property(session->writer, "stopped", err->message);
+	log_as_warning(error_hint(err, "recording stops here; the trace holds what came before"));
+}
+
+static void tick(struct session *session)
+{
+	struct pool *pool = session->shared.pool;
+
+	drain_everything(session->requests.drain);
+	if (atomic_exchange(&pool->starved, 0)) {
+		pool->vacancy++;
+		pool_wake_guests(&pool->vacancy);
+	}
+	requests_tidy(&session->requests);
+	describe_progress(session);
+	stop_early(session, trace_writer_flush(session->writer));
+}
+
+static void notice_death(struct session *session)
+{
+	int status = session->child.status;
+
+	if (WIFSIGNALED(status))
+		log_warning("child terminated by signal: %d: %s", WTERMSIG(status),
+			    strsignal(WTERMSIG(status)));
+	drain_note_death(session->requests.drain, session->child.pid, WIFSIGNALED(status));
+}
+
+static bool is_over(struct session *session)
+{
+	if (!session->child.ended)
+		return false;
+	if (child_was_given_up() || session->stopped_early || session->shared.pool->finish_ticks)
+		return true;
+	requests_tidy(&session->requests);
+	return !session->requests.expected.count && !pool_has_guests(&session->shared);
+}
+
+static void follow_program(struct session *session)
+{
+	struct pool *pool = session->shared.pool;
+	uint64_t next_tick = clock_now(CLOCK_MONOTONIC) + TICK, give_up = UINT64_MAX, nap = NS_PER_MS;
+
+	for (;;) {
+		pool_arm(pool);
+
+		bool busy = requests_serve(&session->requests);
+		uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+		busy |= drain_full_chunks(session->requests.drain);
+		if (child_reap(&session->child))
+			notice_death(session);
+		if (pool->finish_ticks)
+			give_up = MIN(give_up, now + FINISH_GRACE);
+		if (now > give_up || is_over(session))
+			return;
+		if (now >= next_tick || pool->starved) {
+			tick(session);
+			next_tick = clock_now(CLOCK_MONOTONIC) + TICK;
+		} else if (!busy) {
+			// Nothing signals the end of a process that the program left behind.
+			pool_sleep(pool, session->child.ended ? MIN(nap, next_tick - now) : next_tick - now);
+			nap = session->child.ended ? MIN(nap * 2, TICK) : nap;
+		}
+	}
+}
+
+static void warn_of_trouble(struct session *session)
+{
+	const struct pool *pool = session->shared.pool;
+
+	if (pool->trouble)
+		stop_early(session, error_new(pool->trouble == TROUBLE_NO_MEMORY ?
+						      "a traced process had no memory left for tracing" :
+						      "the kernel lacks MADV_WIPEONFORK, of Linux 4.14"));
+	else if (!session->requests.images)
+		log_warning("%s ended before the runtime was loaded, so nothing was recorded",
+			    session->program.path);
+	if (session->lost_calls) {
+		log_warning("%" PRIu64 " calls were lost", session->lost_calls);
+		if (session->options->drop_when_full)
+			log_detail("the recorder could not keep up; --when-full=wait would lose none");
+		else
+			log_detail("more than %d threads were alive at once", SMALL_CHUNKS);
+	}
+	if (session->requests.images)
+		sieve_rules_warn_unmatched(&session->rules);
+}
+
+static void finish_trace(struct session *session)
+{
+	struct stream program = { session->child.pid, session->child.pid, getpid(), 1, 0, session->started, {} };
+
+	snprintf(program.name, sizeof(program.name), "%.15s", path_name(session->program.path));
+	session->shared.pool->closed = true;
+	drain_finish(session->requests.drain, &program);
+	describe_progress(session);
+	describe_end(session);
+	warn_of_trouble(session);
+	stop_early(session, trace_writer_finish(session->writer));
+	error_free(trace_writer_flush(session->writer));
+}
+
+static struct error *begin(struct session *session)
+{
+	const struct record_options *options = session->options;
+
+	TRY(filters_init(&session->filters, &options->filters));
+	TRY(program_init(&session->program, options));
+	timeline_init(&session->timeline, options->clock);
+	TRY(create_pool(session));
+	TRY(directory_prepare(options->directory));
+	TRY(trace_writer_create(options->directory, options->compress, &session->writer));
+	directory_hand_over(options->directory);
+	session->started = timeline_now(&session->timeline);
+	TRY(child_launch(&session->child, &session->program, options, &session->shared));
+	log_debug(LOG_MAIN, 1, "recording %s, process %d, into %s", session->program.path,
+		  session->child.pid, options->directory);
+
+	sieve_rules_init(&session->rules, trace_writer_catalog(session->writer), &session->filters);
+	session->requests = (struct requests){
+		.pool = session->shared.pool,
+		.timeline = &session->timeline,
+		.writer = session->writer,
+		.planner = planner_create(options, session->writer, &session->rules),
+		.drain = drain_create(session->shared.pool, &session->timeline, &session->rules,
+				      session->writer, session->child.pid),
+	};
+	describe_start(session);
+	return NULL;
+}
+
+struct error *record(const struct record_options *options, struct record_result *result)
+{
+	_cleanup_(session_deinit) struct session session = { .options = options, .program.runtime_fd = -1 };
+
+	TRY(begin(&session));
+	follow_program(&session);
+	finish_trace(&session);
+	*result = (struct record_result){ session.child.ended, session.child.status, session.stopped_early };
+	return NULL;
+}

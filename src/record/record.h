@@ -1,0 +1,34 @@
+// Runs a program and records its trace.
+#pragma once
+
+#include <time.h>
+
+#include "filter/filters.h"
+
+struct record_options {
+	char **command; // the program and its arguments, ended by NULL
+	const char *directory;
+	const char *runtime_directory; // searched first, or NULL
+	const char *command_line; // ours, for `info`
+	const char *version;
+	const char *name; // ours, for advice
+	struct filter_options filters;
+	clockid_t clock;
+	bool force;
+	bool nested_library_calls;
+	// As uftrace does: a call into an instrumented library shows as a library call, and then
+	// as the function.
+	bool double_library_calls;
+	bool compress;
+	bool drop_when_full;
+	bool fixed_addresses;
+	bool print_time;
+};
+
+struct record_result {
+	bool ended; // false if a finish trigger or a signal left it running
+	int status; // as wait() gives it
+	bool incomplete; // the trace could not be written in full
+};
+
+struct error *record(const struct record_options *options, struct record_result *result);

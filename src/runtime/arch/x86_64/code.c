@@ -1,0 +1,150 @@
+// Machine code written at run time: stubs, and the patches that lead to them.
+#include "runtime/state.h"
+#include "runtime/system.h"
+
+extern const char enter_after_prologue[], enter_after_prologue_slowly[];
+extern const char enter_before_prologue[], enter_before_prologue_slowly[];
+
+// Indexed by entry_index().
+static const char *const entries[] = {
+	enter_before_prologue,
+	enter_before_prologue_slowly,
+	enter_after_prologue,
+	enter_after_prologue_slowly,
+};
+
+// The copy of `entries` that the stubs being written can reach.
+static const uintptr_t *nearby_entries;
+
+#define put(at, ...) \
+	put_bytes(at, (const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
+
+static uint8_t *put_bytes(uint8_t *at, const void *bytes, size_t size)
+{
+	return (uint8_t *)memcpy(at, bytes, size) + size;
+}
+
+static uint8_t *put_word(uint8_t *at, uint32_t value)
+{
+	return put_bytes(at, &value, sizeof(value));
+}
+
+// The displacement that ends an instruction.
+static uint8_t *put_relative(uint8_t *at, uintptr_t target)
+{
+	return put_word(at, target - (uintptr_t)at - 4);
+}
+
+static bool is_after_prologue(const struct plan_site *site)
+{
+	return site->kind <= SITE_MCOUNT_R13;
+}
+
+static bool is_realigned(const struct plan_site *site)
+{
+	return site->kind == SITE_MCOUNT_R10 || site->kind == SITE_MCOUNT_R13;
+}
+
+static size_t entry_index(const struct plan_site *site)
+{
+	bool slowly = site->action.flags || site->quirk || is_realigned(site) ||
+		      !process_has_fast_path();
+
+	return is_after_prologue(site) * 2 + slowly;
+}
+
+// Goes straight on to the function when the innermost frame rules the call out. That frame may
+// be stale after a longjmp, so it counts only while the stack is at or below its slot. It may
+// also belong to another stack, so the check is off once the process has fibers.
+static uint8_t *put_scope_check(uint8_t *at, const struct plan_site *site, uint8_t **skip)
+{
+	at = put(at, 0x64, 0x4c, 0x8b, 0x1c, 0x25); // mov %fs:current_thread, %r11
+	at = put_word(at, (uintptr_t)&current_thread - cpu_thread_pointer());
+	at = put(at, 0x41, 0x80, 0x7b, THREAD_AT_FIBERS_SEEN, 0); // cmpb $0, fibers_seen(%r11)
+	at = put(at, 0x75, 20); // jne past the check
+	at = put(at, 0x4d, 0x8b, 0x1b); // mov top(%r11), %r11
+	if (site->action.flags) // testb $SCOPE_EXCLUDED, scope.flags(%r11); je past the check
+		at = put(at, 0x41, 0xf6, 0x43, FRAME_AT_SCOPE + 4, SCOPE_EXCLUDED, 0x74, 10);
+	else // cmpl $0, scope.depth_left(%r11); jne past the check
+		at = put(at, 0x41, 0x83, 0x7b, FRAME_AT_SCOPE, 0, 0x75, 10);
+	if (is_after_prologue(site)) // cmp slot(%r11), %rbp; jb body
+		at = put(at, 0x49, 0x3b, 0x6b, FRAME_AT_SLOT, 0x0f, 0x82);
+	else // cmp slot(%r11), %rsp; jbe body
+		at = put(at, 0x49, 0x3b, 0x63, FRAME_AT_SLOT, 0x0f, 0x86);
+	*skip = at;
+	return at + 4;
+}
+
+uint8_t *cpu_write_stub_header(uint8_t *at)
+{
+	nearby_entries = (const uintptr_t *)at;
+	return put_bytes(at, entries, sizeof(entries));
+}
+
+uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *hook)
+{
+	size_t entry = entry_index(site);
+	uint8_t *skip = NULL;
+
+	if (process.settings.filtered && !site->quirk && !is_realigned(site))
+		at = put_scope_check(at, site, &skip);
+	at = put_relative(put(at, 0x4c, 0x8d, 0x1d), (uintptr_t)hook); // lea hook, %r11
+	if (distance(at, entries[entry]) < STUB_REACH)
+		at = put_relative(put(at, 0xe9), (uintptr_t)entries[entry]); // jmp entry
+	else
+		at = put_relative(put(at, 0xff, 0x25), (uintptr_t)&nearby_entries[entry]);
+
+	hook->body = site->address + site->length;
+	if (site->slot) {
+		// The slot is read at each call, so lazy binding works as it does untraced.
+		hook->body = (uintptr_t)at;
+		at = put_word(put(at, 0x41, 0xbb), site->r11); // mov $r11, %r11d
+		at = put_relative(put(at, 0xff, 0x25), site->slot); // jmp *slot
+	}
+	if (skip)
+		put_relative(skip, hook->body);
+	return (uint8_t *)round_up((uintptr_t)at, 16);
+}
+
+void cpu_patch_site(const struct plan_site *site, const uint8_t *stub)
+{
+	uint8_t *at = (uint8_t *)site->address, *end = at + site->length;
+
+	switch (site->kind) {
+	case SITE_ERASED: // one long nop
+		memset(at, 0x66, site->length);
+		put(end - 5, 0x0f, 0x1f, 0x44, 0, 0);
+		break;
+	case SITE_GOT_CALL: // addr32 call stub, which keeps the return address
+		put_relative(put(at, 0x67, 0xe8), (uintptr_t)stub);
+		break;
+	case SITE_GOT_LOAD: // the mov becomes a lea
+		at[1] = 0x8d;
+		put_relative(at + 3, (uintptr_t)stub);
+		break;
+	default: // jmp stub
+		at = put_relative(put(at, 0xe9), (uintptr_t)stub);
+		memset(at, 0x90, end - at);
+	}
+}
+
+bool cpu_is_empty_function(const uint8_t *code)
+{
+	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+
+	if ((uintptr_t)code % 16)
+		return false;
+	if (!memcmp(code, endbr64, sizeof(endbr64)))
+		code += sizeof(endbr64);
+	if (*code++ != 0xc3)
+		return false;
+	while (*code == 0x66 || *code == 0x2e)
+		code++;
+	return *code == 0x90 || *code == 0xcc || (code[0] == 0x0f && code[1] == 0x1f);
+}
+
+void cpu_write_far_jump(uint8_t *at, void (*target)(void))
+{
+	at = put_word(put(at, 0xff, 0x25), 0); // jmp *0(%rip)
+	put_bytes(at, &target, sizeof(target));
+}

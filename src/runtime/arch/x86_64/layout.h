@@ -1,0 +1,41 @@
+// Offsets and constants that assembly shares with C. runtime/state.h asserts them.
+#pragma once
+
+#define FRAME_AT_BP 0
+#define FRAME_AT_RETURN 8
+#define FRAME_AT_SLOT 16
+#define FRAME_AT_POSITION 24
+#define FRAME_AT_SCOPE 32
+#define FRAME_AT_CODE 40
+#define FRAME_AT_FLAGS 44
+#define FRAME_AT_TAIL_CALLS 46
+#define FRAME_AT_NEXT 48
+#define FRAME_AT_PREVIOUS 56
+
+#define FRAME_TAIL 0x01 // was jumped to: shares the slot of its caller, and ends with it
+#define FRAME_SILENT 0x02 // has no events
+#define FRAME_PAIRED 0x04 // ends with a hook of its own: -finstrument-functions
+#define FRAME_UNHOOKED 0x08 // keeps its real return address, so its end is noticed late
+#define FRAME_ROOT 0x10 // stands for whatever called the outermost function of a stack
+#define FRAME_VFORK 0x20
+#define FRAME_CONTEXT 0x40 // a saved context points here, and may be resumed more than once
+
+#define THREAD_AT_TOP 0
+#define THREAD_AT_LIMIT 8
+#define THREAD_AT_PUBLISHED 16
+#define THREAD_AT_SECTION 24
+#define THREAD_AT_FAST_EPOCH 32
+#define THREAD_AT_FIBERS_SEEN 40
+
+#define HOOK_AT_BODY 0
+#define HOOK_AT_CODE 8
+
+// A call this close below the innermost one is taken to be on the same stack.
+#define NEAR_BYTES 8192
+
+// A chain of tail calls needs no stack, so it can be endless. Past this depth, each new one
+// replaces the last.
+#define MAX_TAIL_CALLS 0xffff
+
+// The value that glibc registers restartable sequences with.
+#define RESTART_SIGNATURE 0x53053053

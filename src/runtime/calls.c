@@ -1,0 +1,334 @@
+#include "runtime/calls.h"
+
+#include <unwind.h>
+
+#include "runtime/events.h"
+#include "runtime/lookup.h"
+#include "runtime/process.h"
+#include "runtime/quirks.h"
+#include "runtime/stacks.h"
+#include "runtime/thread.h"
+
+// Called from hooks.S.
+bool call_entered(const struct hook *hook, struct registers *registers, uintptr_t *stack);
+bool call_entered_in_body(const struct hook *hook, struct registers *registers, uintptr_t *stack);
+void call_entered_by_mcount(void *unused, struct registers *registers, uintptr_t *stack);
+void call_entered_by_fentry(void *unused, struct registers *registers, uintptr_t *stack);
+void call_returned(struct frame *frame, struct registers *registers);
+_Unwind_Reason_Code call_unwound(int version, _Unwind_Action actions);
+
+static bool is_tail_call(const struct entry *entry)
+{
+	return entry->linkage.slot && *entry->linkage.slot == (uintptr_t)return_trampoline;
+}
+
+inline bool entry_describe(const struct entry *entry, const struct frame *caller,
+			   struct frame *contents)
+{
+	const struct hook *hook = entry->hook;
+
+	contents->scope = caller->scope;
+	contents->slot = entry->slot;
+	contents->code = hook->code;
+	contents->flags = FRAME_SILENT;
+	contents->tail_calls = 0;
+	if (hook->code) {
+		enum scope_verdict verdict =
+			scope_enter(&contents->scope, hook->action, process.settings.depth_limit);
+
+		// The recorder's filter needs a hidden call too, if it has triggers.
+		if (verdict == SCOPE_SHOWN ||
+		    (verdict == SCOPE_HIDDEN && (hook->action.flags & ~ACTION_HIDE)))
+			contents->flags = 0;
+	}
+
+	if (!entry->linkage.slot) {
+		contents->saved_bp = entry->site;
+		contents->return_address = entry->function;
+		contents->flags |= FRAME_PAIRED;
+		return true;
+	}
+	if (is_tail_call(entry)) {
+		contents->saved_bp = caller->saved_bp;
+		contents->return_address = caller->return_address;
+		contents->tail_calls = caller->tail_calls + 1;
+		contents->flags |= FRAME_TAIL;
+	} else {
+		contents->saved_bp = *entry->linkage.bp;
+		contents->return_address = *entry->linkage.slot;
+	}
+	return !(contents->flags & FRAME_SILENT) || contents->scope.flags != caller->scope.flags;
+}
+
+bool entry_hook_return(const struct entry *entry, struct frame *frame)
+{
+	if (!frame || !entry->linkage.slot)
+		return false;
+
+	bool tail = is_tail_call(entry);
+
+	*entry->linkage.bp = (uintptr_t)frame;
+	atomic_signal_fence(memory_order_seq_cst);
+	*entry->linkage.slot = (uintptr_t)return_trampoline;
+	return !tail;
+}
+
+// An entry hook that runs twice at one depth was left without its exit hook: clang emits none
+// for exceptions.
+static struct frame *find_repeated_site(const struct entry *entry, struct frame *frame)
+{
+	for (; (frame->flags & FRAME_PAIRED) && frame->slot <= entry->slot; frame = frame->previous) {
+		if (frame->saved_bp == entry->site && frame->slot == entry->slot)
+			return frame;
+	}
+	return NULL;
+}
+
+// Whether it is plain, with no system call, that `top` is the caller.
+static inline bool is_under(const struct thread *thread, const struct entry *entry,
+			    struct frame *top)
+{
+	if (top->flags & FRAME_UNHOOKED)
+		return false;
+	if (is_tail_call(entry))
+		return *entry->linkage.bp == (uintptr_t)top && top->tail_calls < MAX_TAIL_CALLS;
+	if (entry->slot >= top->slot && (top->flags & FRAME_PAIRED))
+		return entry->slot < top->slot + PAIRED_SLACK && !find_repeated_site(entry, top);
+	if (top->slot - entry->slot - 1 < NEAR_BYTES)
+		return true;
+
+	struct range stack = thread->stack->range;
+
+	if (top->flags & FRAME_ROOT)
+		return range_has(stack, entry->slot);
+	if (entry->slot >= top->slot)
+		return false;
+	// Behind a large frame: the caller's frame pointer, or the stack's bounds, may tell.
+	if (entry->linkage.bp && (*entry->linkage.bp == (uintptr_t)top ||
+				  *entry->linkage.bp == top->slot - sizeof(uintptr_t)))
+		return true;
+	return range_has(stack, entry->slot) && range_has(stack, top->slot);
+}
+
+// Lets the next outermost call take the fast path. A thread's root that rules calls out keeps its
+// slot at the top of memory, for the stubs' scope check.
+static void move_root(struct frame *top, uintptr_t slot)
+{
+	if ((top->flags & FRAME_ROOT) && (top->scope.depth_left || top->slot <= slot))
+		top->slot = slot + 1;
+}
+
+void entry_settle(struct thread *thread, const struct entry *entry)
+{
+	if (is_under(thread, entry, thread->top))
+		return;
+	if (!is_tail_call(entry)) {
+		stacks_settle(thread, entry->slot, PAIRED_SLACK, RAW_EXIT);
+
+		struct frame *repeated = find_repeated_site(entry, thread->top);
+
+		if (repeated)
+			stacks_abandon(thread, repeated->previous, RAW_EXIT);
+	} else if (stacks_return_to(thread, (struct frame *)*entry->linkage.bp) &&
+		   thread->top->tail_calls == MAX_TAIL_CALLS) {
+		stacks_pop(thread, RAW_EXIT);
+		*entry->linkage.bp = (uintptr_t)thread->top;
+	}
+}
+
+static void finish_recording(struct thread *thread)
+{
+	uint64_t never = 0;
+
+	atomic_compare_exchange_strong(&process.pool->finish_ticks, &never, thread->now);
+	recorder_wake();
+	process_stop(TROUBLE_NONE);
+}
+
+struct frame *entry_open(struct thread *thread, const struct entry *entry, uint16_t flags)
+{
+	struct frame contents;
+
+	// The frame that was jumped from is another thread's.
+	if (is_tail_call(entry) && *entry->linkage.bp != (uintptr_t)thread->top)
+		return NULL;
+	if (!entry_describe(entry, thread->top, &contents) && !flags)
+		return NULL;
+
+	uint32_t actions = contents.flags & FRAME_SILENT ? 0 : entry->hook->action.flags;
+
+	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) {
+		process.pool->tracing_off = !!(actions & ACTION_TRACE_OFF);
+		thread_follow_switch(thread);
+	}
+	contents.flags |= flags;
+	move_root(thread->top, entry->slot);
+
+	struct frame *frame = stacks_push(thread, &contents);
+
+	if (actions & ACTION_FINISH)
+		finish_recording(thread);
+	return frame;
+}
+
+// Adds an event to a change. False if that takes more than cpu_commit() can do.
+static inline bool prepare_event(const struct thread *thread, struct change *change, uint32_t code)
+{
+	uint64_t now = read_clock();
+
+	change->event = RAW_EVENT(code, now);
+	if (unlikely(process.settings.switched) &&
+	    (thread->tracing_off != process.pool->tracing_off || process.pool->finish_ticks))
+		return false;
+	return change->position < thread->limit && thread->epoch == epoch_of(now);
+}
+
+static inline struct change begin_change(const struct thread *thread)
+{
+	struct frame *top = *(struct frame *const volatile *)&thread->top;
+	struct change change = { top, *(uint64_t *volatile *)&top->position, NULL, NULL, 0 };
+
+	// What the change rests on is read after what cpu_commit() checks.
+	atomic_signal_fence(memory_order_seq_cst);
+	return change;
+}
+
+bool entry_record(const struct entry *entry)
+{
+	struct thread *thread = current_thread;
+	struct change change = begin_change(thread);
+	struct frame contents;
+
+	if (unlikely(process.stopped))
+		return false;
+	if (likely(thread->restartable && !(entry->hook->action.flags & ACTIONS_SWITCHING) &&
+		   is_under(thread, entry, change.top))) {
+		if (!entry_describe(entry, change.top, &contents))
+			return false;
+		move_root(change.top, entry->slot);
+		change.new_top = change.top->next;
+		change.contents = &contents;
+		if (change.new_top &&
+		    ((contents.flags & FRAME_SILENT) || prepare_event(thread, &change, contents.code)) &&
+		    cpu_commit(thread, &change))
+			return entry_hook_return(entry, change.new_top);
+	}
+
+	thread = thread_acquire();
+	if (!thread)
+		return false;
+	entry_settle(thread, entry);
+
+	bool hooked = entry_hook_return(entry, entry_open(thread, entry, 0));
+
+	thread_release(thread);
+	return hooked;
+}
+
+bool call_entered(const struct hook *hook, struct registers *registers, uintptr_t *stack)
+{
+	struct entry entry = { .hook = hook, .linkage = cpu_linkage(hook->kind, registers, stack) };
+
+	entry.slot = (uintptr_t)entry.linkage.slot;
+	return hook->quirk ? quirk_entered(&entry, registers->arguments) : entry_record(&entry);
+}
+
+bool call_entered_in_body(const struct hook *hook, struct registers *registers, uintptr_t *stack)
+{
+	return call_entered(hook, registers, stack + 1);
+}
+
+static void enter_unpatched(enum site_kind kind, struct registers *registers, uintptr_t *stack)
+{
+	const struct hook *found = lookup_hook(*stack);
+
+	if (!found || !found->code)
+		return;
+
+	struct hook hook = *found;
+
+	if (kind == SITE_FENTRY || hook.kind > SITE_MCOUNT_R13)
+		hook.kind = kind;
+	call_entered_in_body(&hook, registers, stack);
+}
+
+void call_entered_by_mcount(void *unused, struct registers *registers, uintptr_t *stack)
+{
+	enter_unpatched(SITE_MCOUNT, registers, stack);
+}
+
+void call_entered_by_fentry(void *unused, struct registers *registers, uintptr_t *stack)
+{
+	enter_unpatched(SITE_FENTRY, registers, stack);
+}
+
+bool call_end_quickly(struct thread *thread, struct frame *frame)
+{
+	struct change change = begin_change(thread);
+
+	change.new_top = frame->previous;
+	return thread->restartable && change.top == frame && !(frame->flags & FRAME_CONTEXT) &&
+	       ((frame->flags & FRAME_SILENT) || prepare_event(thread, &change, RAW_EXIT)) &&
+	       cpu_commit(thread, &change);
+}
+
+void call_end(struct thread *thread, struct frame *frame)
+{
+	if (!stacks_return_to(thread, frame))
+		return;
+
+	struct frame *first = frame;
+
+	while (first->flags & FRAME_TAIL)
+		first = first->previous;
+	if (frame->flags & FRAME_CONTEXT)
+		stacks_abandon(thread, first->previous, RAW_EXIT);
+	else
+		while (thread->top != first->previous)
+			stacks_pop(thread, RAW_EXIT);
+}
+
+void call_returned(struct frame *frame, struct registers *registers)
+{
+	if (unlikely(frame->flags & FRAME_VFORK)) {
+		quirk_vfork_returned(frame, (int)registers->result);
+		return;
+	}
+	for (struct thread *thread = current_thread; !process.stopped;) {
+		struct frame *jumped_from = frame->flags & FRAME_TAIL ? frame->previous : NULL;
+
+		if (!call_end_quickly(thread, frame)) {
+			thread = thread_acquire();
+			if (thread) {
+				call_end(thread, frame);
+				thread_release(thread);
+			}
+			return;
+		}
+		if (!jumped_from)
+			return;
+		frame = jumped_from;
+	}
+}
+
+// The trampoline's personality routine: runs once for each hooked return that an exception or a
+// cancellation passes. Asking which frame that is would need the unwinder's own functions, which
+// may be linked in and hidden. It is the innermost hooked one.
+_Unwind_Reason_Code call_unwound(int version, _Unwind_Action actions)
+{
+	struct thread *thread = actions & _UA_CLEANUP_PHASE ? thread_acquire() : NULL;
+
+	if (!thread)
+		return _URC_CONTINUE_UNWIND;
+	if (stacks_may_hold(thread, (uintptr_t)&thread)) {
+		struct frame *frame = thread->top;
+
+		while (frame->flags & (FRAME_PAIRED | FRAME_UNHOOKED | FRAME_TAIL))
+			frame = frame->previous;
+		if (!(frame->flags & FRAME_ROOT))
+			stacks_abandon(thread, frame->previous,
+				       actions & _UA_FORCE_UNWIND ? RAW_LEAVE : RAW_EXIT);
+	}
+	thread_release(thread);
+	return _URC_CONTINUE_UNWIND;
+}

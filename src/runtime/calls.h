@@ -1,0 +1,33 @@
+// Entries and returns that the fast paths of hooks.S pass on.
+#pragma once
+
+#include "runtime/state.h"
+
+// A function that is being entered.
+struct entry {
+	const struct hook *hook;
+	struct linkage linkage;
+	uintptr_t slot;
+	// With paired hooks there is no linkage, but these.
+	uintptr_t site, function;
+};
+
+// What a call's frame would hold, if `caller` is the innermost one. False if it needs no frame.
+bool entry_describe(const struct entry *entry, const struct frame *caller, struct frame *contents);
+
+// With the thread acquired: brings its stack up to date for the entry, and fires its triggers
+// after opening a frame with `flags` added. NULL if the call gets no frame.
+void entry_settle(struct thread *thread, const struct entry *entry);
+struct frame *entry_open(struct thread *thread, const struct entry *entry, uint16_t flags);
+
+// Makes the function return through `frame`. False after a tail call, when it already would.
+bool entry_hook_return(const struct entry *entry, struct frame *frame);
+
+// The whole of an entry. True as for entry_hook_return().
+bool entry_record(const struct entry *entry);
+
+// Ends `frame` if it is innermost and that is simple. Otherwise acquire the thread.
+bool call_end_quickly(struct thread *thread, struct frame *frame);
+
+// With the thread acquired: ends a hooked frame and the frames that jumped to it.
+void call_end(struct thread *thread, struct frame *frame);

@@ -1,0 +1,218 @@
+#include "runtime/events.h"
+
+#include <linux/mman.h>
+#include <linux/prctl.h>
+
+#include "runtime/process.h"
+
+enum {
+	// Behind the limit of a chunk: room for an epoch, an event with its value, and RAW_LOST.
+	RESERVED_WORDS = 5,
+	// Waking the recorder costs microseconds, so it is woken for several chunks at once.
+	CHUNKS_PER_WAKE = 4,
+	WAIT_MS = 100,
+};
+
+// Takes the lowest free chunk, which is the likeliest to be in cache. -1 if there is none.
+static int32_t claim_between(uint32_t first, uint32_t end, bool *some_are_full)
+{
+	struct pool *pool = process.pool;
+
+	for (uint32_t index = first; index < end; index++) {
+		uint8_t state = atomic_load_explicit(&pool->states[index], memory_order_relaxed);
+
+		*some_are_full |= state == CHUNK_FULL;
+		if (state != CHUNK_FREE ||
+		    !atomic_compare_exchange_strong(&pool->states[index], &state, CHUNK_CLAIMED))
+			continue;
+		for (uint32_t used = pool->chunks_used; used <= index;)
+			atomic_compare_exchange_weak(&pool->chunks_used, &used, index + 1);
+		return (int32_t)index;
+	}
+	return -1;
+}
+
+static int32_t claim_chunk(bool large, bool may_wait)
+{
+	struct pool *pool = process.pool;
+
+	for (bool reaped = false; recorder_is_listening();) {
+		uint32_t vacancy = pool->vacancy;
+		bool some_are_full = false;
+		int32_t index = large ? claim_between(0, LARGE_CHUNKS, &some_are_full) : -1;
+
+		if (index < 0 && !(some_are_full && may_wait))
+			index = claim_between(LARGE_CHUNKS, POOL_CHUNKS, &some_are_full);
+		if (index >= 0)
+			return index;
+
+		// With no chunk full, threads hold them all. Some of those may have ended; if
+		// none has, waiting could be for ever.
+		pool->starved = !some_are_full;
+		recorder_wake();
+		if (!may_wait || (!some_are_full && reaped))
+			break;
+		futex_wait(&pool->vacancy, vacancy, WAIT_MS);
+		reaped = !some_are_full && !pool->starved;
+	}
+	return -1;
+}
+
+static void write_to(struct thread *thread, uint64_t *words, size_t count)
+{
+	thread->cursor = words;
+	thread->limit = words + count - RESERVED_WORDS;
+	thread->epoch = thread->fast_epoch = EPOCH_NONE;
+}
+
+static void open_chunk(struct thread *thread, int32_t index)
+{
+	struct pool *pool = process.pool;
+	struct chunk_header *header = &pool->headers[index];
+	uint64_t *words = pool_chunk_words(pool, index);
+
+	// One system call is cheaper than a fault in every page, and is charged to one function.
+	if (index < LARGE_CHUNKS && !fork_guard.chunk_mapped[index]) {
+		system_call(madvise, words, sizeof(pool->large[0]), MADV_POPULATE_WRITE);
+		fork_guard.chunk_mapped[index] = true;
+	}
+	words[0] = 0;
+	system_call(prctl, PR_GET_NAME, thread->task.name);
+	header->task = thread->task;
+	header->sequence = thread->sequence++;
+	header->base = (uintptr_t)words;
+	header->position = (uintptr_t)words;
+	pool->states[index] = CHUNK_ACTIVE;
+
+	thread->chunk = index;
+	thread->published = &header->position;
+	write_to(thread, words, pool_chunk_capacity(index));
+}
+
+static void put_word(struct thread *thread, uint64_t word)
+{
+	*thread->cursor++ = word;
+}
+
+static void publish(struct thread *thread)
+{
+	atomic_store_explicit(thread->published, (uintptr_t)thread->cursor, memory_order_release);
+}
+
+static void hand_in_chunk(struct thread *thread)
+{
+	publish(thread);
+	thread->published = &thread->unused_word;
+	process.pool->states[thread->chunk] = CHUNK_FULL;
+	if (++process.pool->full_chunks >= CHUNKS_PER_WAKE)
+		recorder_wake();
+	thread->chunk = -1;
+}
+
+void events_count_lost(struct thread *thread, const uint64_t *end)
+{
+	uint64_t calls = 0;
+
+	if (thread->chunk >= 0 || !thread->limit || !thread->scratch)
+		return;
+	for (uint64_t *word = thread->scratch; word < end && word < thread->scratch + SCRATCH_WORDS;
+	     word++) {
+		calls += *word >> 32 >= RAW_ENTRY;
+		*word = 0;
+	}
+	thread->lost_calls += calls;
+	process.pool->lost_calls += calls;
+}
+
+static void start_dropping(struct thread *thread)
+{
+	static uint64_t last_resort[SCRATCH_WORDS];
+
+	if (!thread->scratch)
+		thread->scratch = allocate(sizeof(last_resort)) ?: last_resort;
+	write_to(thread, thread->scratch, SCRATCH_WORDS);
+}
+
+void events_start_stream(struct thread *thread)
+{
+	thread->task.stream = process.pool->streams++;
+	thread->task.image = process.image;
+	thread->sequence = 0;
+	thread->chunk = -1;
+	thread->lost_calls = 0;
+	thread->tracing_off = false;
+	thread->cursor = thread->limit = NULL;
+	thread->published = &thread->unused_word;
+	thread->epoch = thread->fast_epoch = EPOCH_NONE;
+}
+
+void events_make_room(struct thread *thread)
+{
+	if (thread->cursor < thread->limit)
+		return;
+	if (thread->limit && thread->chunk < 0) {
+		events_count_lost(thread, thread->cursor);
+		start_dropping(thread);
+		return;
+	}
+
+	int32_t index = claim_chunk(thread->limit != NULL, !process.settings.drop_when_full);
+
+	if (thread->chunk >= 0) {
+		if (index < 0) {
+			// A time of zero counts as that of the event before.
+			put_word(thread, RAW_EVENT(RAW_LOST, 0));
+			put_word(thread, 0);
+		}
+		hand_in_chunk(thread);
+	}
+	if (index >= 0)
+		open_chunk(thread, index);
+	else
+		start_dropping(thread);
+}
+
+bool events_recover(struct thread *thread)
+{
+	if (thread->chunk >= 0 || !thread->limit || thread->cursor < thread->limit)
+		return false;
+
+	int32_t index = claim_chunk(true, false);
+	if (index < 0)
+		return false;
+
+	events_count_lost(thread, thread->cursor);
+	open_chunk(thread, index);
+	events_log_value(thread, RAW_LOST, thread->lost_calls);
+	thread->lost_calls = 0;
+	events_log(thread, thread->tracing_off ? RAW_TRACE_OFF : RAW_TRACE_ON);
+	return true;
+}
+
+static void open_epoch(struct thread *thread)
+{
+	events_make_room(thread);
+	if (thread->epoch == epoch_of(thread->now))
+		return;
+	put_word(thread, RAW_EVENT(RAW_EPOCH, thread->now >> 32));
+	if (process.stopped)
+		return;
+	thread->epoch = epoch_of(thread->now);
+	if (thread->restartable && process_has_fast_path())
+		thread->fast_epoch = thread->epoch;
+}
+
+void events_log(struct thread *thread, uint32_t code)
+{
+	open_epoch(thread);
+	put_word(thread, RAW_EVENT(code, thread->now));
+	publish(thread);
+}
+
+void events_log_value(struct thread *thread, uint32_t code, uint64_t value)
+{
+	open_epoch(thread);
+	put_word(thread, RAW_EVENT(code, thread->now));
+	put_word(thread, value);
+	publish(thread);
+}

@@ -1,0 +1,24 @@
+// Writing a thread's events, between thread_acquire() and thread_release().
+#pragma once
+
+#include "runtime/state.h"
+
+enum { SCRATCH_WORDS = 256 };
+
+// Gives the thread a new, empty stream. thread->task must say who it is.
+void events_start_stream(struct thread *thread);
+
+// Makes room for an event, in a new chunk if need be. When the pool is full this waits for the
+// recorder, or else starts to drop events.
+void events_make_room(struct thread *thread);
+
+// Both stamp the event with thread->now.
+void events_log(struct thread *thread, uint32_t code);
+void events_log_value(struct thread *thread, uint32_t code, uint64_t value);
+
+// If events are being dropped, tries to stop. When it gives true, the caller must say again
+// which calls are open.
+bool events_recover(struct thread *thread);
+
+// Counts the calls that a thread has dropped, up to `end`.
+void events_count_lost(struct thread *thread, const uint64_t *end);

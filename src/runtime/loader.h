@@ -1,0 +1,25 @@
+// Reading the dynamic loader's list of modules, without calling it: its functions take locks,
+// allocate, and change what dlerror() says.
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct loaded_cursor {
+	const struct r_debug *namespace;
+	const struct link_map *map;
+};
+
+// Goes through every namespace, and starts with the program. NULL at the end.
+const struct link_map *loader_next(struct loaded_cursor *cursor);
+
+#define for_each_loaded(map)                                                    \
+	for (struct loaded_cursor cursor_ = {}, *once_ = &cursor_; once_; once_ = NULL) \
+		for (const struct link_map *map; (map = loader_next(&cursor_));)
+
+bool loader_is_consistent(void);
+uint8_t *loader_breakpoint(void);
+
+// The first definition in a module after ours, as with RTLD_NEXT, or NULL.
+void *loader_find_next(const char *name);

@@ -1,0 +1,168 @@
+// The loader calls an empty function, r_debug.r_brk, for debuggers to stop in, whenever its list
+// of modules changes. We put a jump there. Unlike a wrapper around dlopen(), that sees the loads
+// of libc itself, comes before constructors, and leaves dlopen() its real caller.
+#include "runtime/modules.h"
+
+#include <sys/mman.h>
+
+#include "runtime/loader.h"
+#include "runtime/lookup.h"
+#include "runtime/patch.h"
+#include "runtime/process.h"
+
+// Called from cpu_loader_hook().
+void modules_changed(void);
+
+struct module {
+	struct module *link;
+	const struct link_map *map;
+	const void *dynamic; // with `map`, tells it from a later module in its place
+	struct patched_module patched;
+	bool present;
+	bool planned;
+};
+
+static struct module *modules, *free_modules;
+static bool loader_hooked;
+
+static struct module *find_module(const struct link_map *map)
+{
+	struct module *module = modules;
+
+	while (module && (module->map != map || module->dynamic != map->l_ld))
+		module = module->link;
+	return module;
+}
+
+static void add_module(struct mailbox *mailbox, const struct link_map *map, enum module_role role)
+{
+	struct module *module = free_modules ?: allocate(sizeof(*module));
+	size_t length = string_length(map->l_name);
+
+	if (!module) {
+		process_stop(TROUBLE_NO_MEMORY);
+		return;
+	}
+	free_modules = module->link;
+	*module = (struct module){ modules, map, map->l_ld, { .bias = map->l_addr }, true, false };
+	modules = module;
+	if (map->l_ld == _DYNAMIC || length >= sizeof(mailbox->path))
+		return;
+
+	memcpy(mailbox->path, map->l_name, length + 1);
+	mailbox->address = (uintptr_t)map->l_ld;
+	mailbox->bias = map->l_addr;
+	mailbox->detail = role;
+	if (mailbox_ask(mailbox, REQUEST_MODULE) && mailbox->module) {
+		module->patched.id = mailbox->module;
+		module->patched.range = (struct range){ map->l_addr + mailbox->plan.start,
+							map->l_addr + mailbox->plan.end };
+		module->planned = !mailbox->plan.site_count;
+	}
+}
+
+static void drop_unloaded_modules(void)
+{
+	for (struct module *module = modules; module; module = module->link)
+		module->present = false;
+	for_each_loaded(map) {
+		struct module *module = find_module(map);
+
+		if (module)
+			module->present = true;
+	}
+	for (struct module **link = &modules, *module; (module = *link);) {
+		if (module->present) {
+			link = &module->link;
+			continue;
+		}
+		patch_forget(&module->patched);
+		*link = module->link;
+		module->link = free_modules;
+		free_modules = module;
+	}
+}
+
+// All new modules are named before any is planned, since a plan depends on what else is loaded.
+static void survey_modules(enum module_role role, bool patch)
+{
+	struct mailbox *mailbox = mailbox_open();
+
+	if (!mailbox)
+		return;
+	drop_unloaded_modules();
+	for_each_loaded(map) {
+		if (!find_module(map))
+			add_module(mailbox, map, modules ? role : MODULE_PROGRAM);
+	}
+	for (struct module *module = modules; module; module = module->link) {
+		if (patch && module->patched.id && !module->planned)
+			patch_module(mailbox, &module->patched);
+		module->planned = true;
+	}
+	mailbox_close(mailbox);
+}
+
+void modules_changed(void)
+{
+	uint64_t mask;
+
+	if (loader_is_consistent() && process_lock(&mask)) {
+		survey_modules(MODULE_OPENED, true);
+		process_unlock(mask);
+	}
+}
+
+static bool hook_loader(void)
+{
+	uint8_t *code = loader_breakpoint();
+	uintptr_t page = (uintptr_t)code & -(uintptr_t)PAGE_BYTES;
+
+	if (!code || !cpu_is_empty_function(code) ||
+	    system_call(mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC) < 0)
+		return false;
+	cpu_write_far_jump(code, cpu_loader_hook);
+	system_call(mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC);
+	return true;
+}
+
+void modules_start(void)
+{
+	uint64_t mask;
+
+	if (!process_lock(&mask))
+		return;
+	survey_modules(MODULE_LINKED, true);
+	loader_hooked = hook_loader();
+	process_unlock(mask);
+}
+
+static struct module *module_at(uintptr_t address)
+{
+	struct module *module = modules;
+
+	while (module && !range_has(module->patched.range, address))
+		module = module->link;
+	return module;
+}
+
+bool modules_identify(uintptr_t address, struct plan_site *site)
+{
+	// By now other threads may be running in a new module, so it is not patched.
+	if (!loader_hooked && !module_at(address))
+		survey_modules(MODULE_OPENED, false);
+
+	struct module *module = module_at(address);
+	struct mailbox *mailbox = mailbox_open();
+
+	if (!mailbox)
+		return false;
+	mailbox->module = module ? module->patched.id : 0;
+	mailbox->address = address - (module ? module->patched.bias : 0);
+
+	bool answered = mailbox_ask(mailbox, REQUEST_FUNCTION);
+
+	*site = mailbox->sites[0];
+	mailbox_close(mailbox);
+	return answered;
+}

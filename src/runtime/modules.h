@@ -1,0 +1,11 @@
+// The modules that the loader has mapped, and the hooks in them.
+#pragma once
+
+#include "runtime/state.h"
+
+// Applies a plan to each module, and to each that is loaded from now on, before any of its code
+// has run.
+void modules_start(void);
+
+// Asks the recorder which function holds `address`. Needs the lock.
+bool modules_identify(uintptr_t address, struct plan_site *site);

@@ -1,0 +1,50 @@
+// Functions of other libraries that the runtime replaces, apart from those that run programs.
+#include <execinfo.h>
+#include <sys/gmon.h>
+
+#include "runtime/loader.h"
+#include "runtime/system.h"
+
+EXPORTED const char *__asan_default_options(void);
+
+// gprof's own profiler would start a timer, and leave a gmon.out behind.
+EXPORTED void __monstartup(unsigned long low, unsigned long high)
+{
+}
+
+EXPORTED void _mcleanup(void)
+{
+}
+
+// AddressSanitizer wants to be the first library, and its quick unwinder stops at a frame that
+// is not on the stack. The recorder says the same in ASAN_OPTIONS for the program that it starts.
+const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0:fast_unwind_on_malloc=0";
+}
+
+// Leaves out the trampoline, which unwinders list as a frame of its own, and this function.
+EXPORTED int backtrace(void **addresses, int capacity)
+{
+	int (*real)(void **, int) = loader_find_next("backtrace");
+	void *few[256];
+	size_t room = capacity > 0 ? 2 * (size_t)capacity + 2 : 0;
+	void **all = room > sizeof(few) / sizeof(*few) ? map_memory(room * sizeof(*all)) : few;
+	int kept = 0;
+
+	if (!real || !all || room > INT32_MAX)
+		return 0;
+
+	int count = real(all, (int)room), first = 0;
+
+	// A sanitizer's wrapper may come before our own frame.
+	while (first < count && all[first] != __builtin_return_address(0))
+		first++;
+	for (int i = first < count ? first : 1; i < count && kept < capacity; i++) {
+		if (all[i] != return_trampoline)
+			addresses[kept++] = all[i];
+	}
+	if (all != few)
+		system_call(munmap, all, room * sizeof(*all));
+	return kept;
+}

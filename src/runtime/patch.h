@@ -1,0 +1,16 @@
+// Carrying out a module's plan. Needs the lock, and that no thread runs in the module.
+#pragma once
+
+#include "runtime/state.h"
+
+struct patched_module {
+	uint32_t id; // the recorder's, or 0
+	uintptr_t bias;
+	struct range range;
+	uint8_t *area; // its hooks and stubs
+	size_t area_size;
+};
+
+// Where code cannot be written, calls still arrive by way of mcount, only more slowly.
+void patch_module(struct mailbox *mailbox, struct patched_module *module);
+void patch_forget(struct patched_module *module);

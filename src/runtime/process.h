@@ -1,0 +1,27 @@
+// The process's place in the recording, and its requests to the recorder.
+#pragma once
+
+#include "runtime/state.h"
+
+// Attaches to the pool that the environment names. False if there is none.
+bool process_join(char *const *environment);
+
+// Blocks signals and takes the lock. False, with neither done, when nothing is being recorded.
+bool process_lock(uint64_t *signal_mask);
+void process_unlock(uint64_t signal_mask);
+
+// Ends recording in this process for good. The program runs on.
+void process_stop(enum runtime_trouble trouble);
+
+// Stops the process, and gives false, if the recorder has died or closed the pool.
+bool recorder_is_listening(void);
+void recorder_wake(void);
+
+// With signals blocked: open a mailbox, fill it in, ask, read the answer, close.
+// These give NULL or false when the recorder is gone. A mailbox may ask several times.
+struct mailbox *mailbox_open(void);
+bool mailbox_ask(struct mailbox *mailbox, enum request_kind kind);
+void mailbox_close(struct mailbox *mailbox);
+
+// A request that needs no answer.
+void recorder_tell(enum request_kind kind, uint32_t detail);

@@ -1,0 +1,34 @@
+// Keeping a thread's frames in step with its real stack, after longjmp, exceptions and switches
+// between stacks. Everything here needs an acquired thread.
+#pragma once
+
+#include "runtime/state.h"
+
+// How far a function with paired hooks may raise its stack pointer after the entry hook of a
+// function inlined into it: compilers put off popping arguments.
+enum { PAIRED_SLACK = 256 };
+
+// Forgets the open calls of a thread that has ended, or sets up a new one.
+void stacks_reset(struct thread *thread);
+
+// Logs the open calls of `owner` in the stream of `thread`, as begun elsewhere.
+void stacks_announce(struct thread *thread, const struct thread *owner);
+
+// Opens a call with these contents, and logs it. NULL if there is no memory.
+struct frame *stacks_push(struct thread *thread, const struct frame *contents);
+// Ends the innermost call, and logs `code` for it.
+void stacks_pop(struct thread *thread, uint32_t code);
+// Ends every call inside `keep` in the same way. Their frames are not reused for a while, in
+// case they return after all.
+void stacks_abandon(struct thread *thread, struct frame *keep, uint32_t code);
+
+// Moves the thread to the stack that holds `slot`. `bounds` may say what that stack spans.
+void stacks_move_to_slot(struct thread *thread, uintptr_t slot, struct range bounds);
+// The same, and ends the calls that cannot be open if a new one uses `slot`.
+// Calls with paired hooks are given the benefit of `slack` bytes.
+void stacks_settle(struct thread *thread, uintptr_t slot, uintptr_t slack, uint32_t code);
+// Makes `frame` the innermost call. False if it is on another thread's own stack.
+bool stacks_return_to(struct thread *thread, struct frame *frame);
+
+// Whether `slot` is likely on the stack that the thread was last seen on.
+bool stacks_may_hold(struct thread *thread, uintptr_t slot);

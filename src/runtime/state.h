@@ -1,0 +1,182 @@
+// The runtime's state: per call, per stack, per thread and per process.
+//
+// There are three ways to change it. hooks.S handles the ordinary call. calls.c handles the rest
+// of what is frequent, through cpu_commit(). Everything else happens between thread_acquire() and
+// thread_release(), with signals blocked and the process's lock held.
+#pragma once
+
+#include <time.h>
+
+#include "abi/pool.h"
+#include "runtime/system.h"
+
+// One hooked site.
+struct hook {
+	uintptr_t body; // where the program goes on
+	uint32_t code; // of its entry event, or 0 if it has none
+	uint8_t kind;
+	uint8_t quirk;
+	struct action action;
+};
+
+// One open call. The first two fields are laid out as a frame-pointer record. With FRAME_PAIRED
+// they hold the address of the entry hook's site and that of the function.
+struct frame {
+	uintptr_t saved_bp;
+	uintptr_t return_address;
+	uintptr_t slot; // the address of the return address
+	uint64_t *position; // where the next event goes, while this frame is innermost
+	struct scope scope;
+	uint32_t code;
+	uint16_t flags;
+	uint16_t tail_calls;
+	struct frame *next; // the callee's frame, or a spare one
+	struct frame *previous;
+};
+
+struct range {
+	uintptr_t low, high;
+};
+
+static inline bool range_has(struct range range, uintptr_t address)
+{
+	return address >= range.low && address < range.high;
+}
+
+enum stack_state {
+	STACK_OWN, // the stack that a thread was created with
+	STACK_RUNNING, // a fiber that `thread` was last seen on
+	STACK_PARKED, // a fiber that waits to be resumed
+	STACK_ABANDONED, // frames that `thread` seems to have left for good
+};
+
+struct stack {
+	struct frame root;
+	struct frame *top; // while no thread runs on it
+	struct thread *thread;
+	struct stack *link; // among parked, abandoned or free stacks
+	struct range range; // empty if unknown
+	uint64_t id; // of a fiber
+	enum stack_state state;
+	uint32_t frame_count; // of abandoned frames
+};
+
+enum { SETJMP_MEMORY = 16, EPOCH_NONE = UINT32_MAX };
+
+struct thread {
+	struct frame *top;
+	uint64_t *limit; // an event fits before this position
+	_Atomic uint64_t *published;
+	_Atomic uint64_t *section; // the kernel's pointer to the current restartable sequence
+	uint32_t fast_epoch; // `epoch`, or EPOCH_NONE to keep hooks.S out
+	uint32_t epoch; // the high half of the clock in the last RAW_EPOCH, plus the fork key
+	bool fibers_seen;
+	bool restartable; // without the kernel's help, every change needs signals blocked
+	bool tracing_off; // as its events last said
+	bool own_range_final;
+	uint32_t generation;
+
+	// Valid between thread_acquire() and thread_release().
+	uint64_t *cursor;
+	uint64_t now;
+	uint64_t signal_mask;
+
+	struct pool_task task;
+	uint32_t sequence; // of its next chunk
+	int32_t chunk; // -1 before the first, and while events go to `scratch`
+	uint64_t *scratch;
+	uint64_t lost_calls;
+	_Atomic uint64_t unused_word; // `published` and `section` point here when there is nothing better
+
+	struct stack *stack;
+	struct stack own;
+	struct range signal_stack;
+	uint64_t robbed_at; // when another thread took over the fiber that this one was last seen on
+	struct stack *oldest_abandoned, *newest_abandoned;
+	uint32_t abandoned_frames;
+
+	struct {
+		uintptr_t buffer;
+		uint32_t code;
+	} setjmps[SETJMP_MEMORY];
+
+	// A vfork() child shares its parent's thread pointer, and borrows a struct thread from it.
+	struct thread *vfork_child, *vfork_parent;
+	uint64_t vfork_signal_mask;
+
+	struct thread *link; // among all threads of the process
+};
+
+struct process {
+	struct pool *pool; // NULL until the runtime has joined
+	struct pool_settings settings;
+	bool stopped;
+	bool fibers_seen;
+	uint32_t image;
+	uint32_t generation; // counts forks
+	uint32_t task_flags;
+	int32_t pid, parent_pid;
+	uintptr_t first_thread_pointer;
+	struct range first_stack;
+	struct thread *threads;
+	int (*clock_gettime)(clockid_t clock, struct timespec *time); // the vDSO's, or NULL
+};
+
+// The kernel wipes this page in a forked child, however the fork was made.
+struct fork_guard {
+	_Alignas(PAGE_BYTES) uint32_t key; // far above any high half of a clock
+	_Atomic uint32_t lock;
+	bool chunk_mapped[LARGE_CHUNKS];
+};
+
+#pragma GCC visibility push(hidden)
+extern struct process process;
+extern struct fork_guard fork_guard;
+// Starts as &no_thread, which fails every check of the fast paths.
+extern __thread struct thread *current_thread __attribute__((tls_model("initial-exec")));
+extern struct thread no_thread;
+#pragma GCC visibility pop
+
+static inline bool process_has_fast_path(void)
+{
+	return process.settings.use_counter && !process.settings.switched;
+}
+
+static inline uint64_t read_clock(void)
+{
+	struct timespec now = {};
+
+	if (likely(process.settings.use_counter))
+		return read_cycle_counter();
+	if (process.clock_gettime)
+		process.clock_gettime(process.settings.clock, &now);
+	else
+		system_call(clock_gettime, process.settings.clock, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static inline uint32_t epoch_of(uint64_t ticks)
+{
+	return (uint32_t)(ticks >> 32) + fork_guard.key;
+}
+
+#define ASSERT_OFFSET(type, field, offset) \
+	_Static_assert(offsetof(struct type, field) == (offset), "see layout.h")
+ASSERT_OFFSET(frame, saved_bp, FRAME_AT_BP);
+ASSERT_OFFSET(frame, return_address, FRAME_AT_RETURN);
+ASSERT_OFFSET(frame, slot, FRAME_AT_SLOT);
+ASSERT_OFFSET(frame, position, FRAME_AT_POSITION);
+ASSERT_OFFSET(frame, scope, FRAME_AT_SCOPE);
+ASSERT_OFFSET(frame, code, FRAME_AT_CODE);
+ASSERT_OFFSET(frame, flags, FRAME_AT_FLAGS);
+ASSERT_OFFSET(frame, tail_calls, FRAME_AT_TAIL_CALLS);
+ASSERT_OFFSET(frame, next, FRAME_AT_NEXT);
+ASSERT_OFFSET(frame, previous, FRAME_AT_PREVIOUS);
+ASSERT_OFFSET(thread, top, THREAD_AT_TOP);
+ASSERT_OFFSET(thread, limit, THREAD_AT_LIMIT);
+ASSERT_OFFSET(thread, published, THREAD_AT_PUBLISHED);
+ASSERT_OFFSET(thread, section, THREAD_AT_SECTION);
+ASSERT_OFFSET(thread, fast_epoch, THREAD_AT_FAST_EPOCH);
+ASSERT_OFFSET(thread, fibers_seen, THREAD_AT_FIBERS_SEEN);
+ASSERT_OFFSET(hook, body, HOOK_AT_BODY);
+ASSERT_OFFSET(hook, code, HOOK_AT_CODE);

@@ -1,0 +1,202 @@
+#include "runtime/thread.h"
+
+#include <errno.h>
+#include <linux/rseq.h>
+
+#include "runtime/events.h"
+#include "runtime/process.h"
+#include "runtime/stacks.h"
+
+// glibc registers an area for restartable sequences since 2.35.
+extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
+extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
+
+struct thread no_thread = {
+	.top = &no_thread.own.root,
+	.stack = &no_thread.own,
+	.section = &no_thread.unused_word,
+	.epoch = EPOCH_NONE,
+	.fast_epoch = EPOCH_NONE,
+	.own.root = { .flags = FRAME_ROOT, .scope.depth_left = DEPTH_UNLIMITED },
+};
+
+__thread struct thread *current_thread = &no_thread;
+
+static struct rseq *find_restart_area(void)
+{
+	static __thread struct rseq ours __attribute__((tls_model("initial-exec")));
+
+	if (&__rseq_size && __rseq_size) {
+		struct rseq *area = (struct rseq *)(cpu_thread_pointer() + __rseq_offset);
+
+		return (int32_t)area->cpu_id >= 0 ? area : NULL;
+	}
+
+	long result = system_call(rseq, &ours, 32, 0, RESTART_SIGNATURE);
+
+	return result == 0 || result == -EBUSY ? &ours : NULL;
+}
+
+static void set_restart_area(struct thread *thread, struct rseq *area)
+{
+	thread->restartable = area;
+	thread->section = area ? (_Atomic uint64_t *)&area->rseq_cs : &thread->unused_word;
+}
+
+void thread_reset(struct thread *thread)
+{
+	uintptr_t pointer = cpu_thread_pointer();
+
+	stacks_reset(thread);
+	set_restart_area(thread, find_restart_area());
+	thread->generation = process.generation;
+	thread->fibers_seen = process.fibers_seen;
+	thread->robbed_at = 0;
+	thread->signal_stack = (struct range){};
+
+	// A later thread's stack ends at its thread pointer. Its other end is found when needed.
+	thread->own_range_final = pointer == process.first_thread_pointer;
+	thread->own.range = thread->own_range_final ?
+				    process.first_stack :
+				    (struct range){ pointer & -(uintptr_t)PAGE_BYTES, pointer };
+}
+
+static void start_stream(struct thread *thread, int32_t pid, int32_t parent_pid, bool forked)
+{
+	thread->task.pid = pid;
+	thread->task.parent_pid = parent_pid;
+	thread->task.tid = (int32_t)system_call(gettid);
+	thread->task.flags = process.task_flags | (forked ? TASK_FORKED : 0);
+	thread->generation = process.generation;
+	events_start_stream(thread);
+}
+
+// No hook runs when a thread ends, so each new thread looks at a few others in turn.
+// State from before a fork is left alone: it is not known which thread came along.
+static struct thread *find_ended_thread(void)
+{
+	static struct thread *candidate;
+
+	for (int tries = 0; tries < 4 && process.threads; tries++) {
+		struct thread *thread = candidate ?: process.threads;
+
+		candidate = thread->link;
+		if (thread->generation == process.generation &&
+		    system_call(tgkill, process.pid, thread->task.tid, 0) == -ESRCH) {
+			events_count_lost(thread, thread->top->position);
+			return thread;
+		}
+	}
+	return NULL;
+}
+
+static struct thread *create_thread(void)
+{
+	struct thread *thread = find_ended_thread();
+
+	if (!thread) {
+		thread = allocate(sizeof(*thread));
+		if (!thread)
+			return NULL;
+		thread->link = process.threads;
+		process.threads = thread;
+	}
+	thread_reset(thread);
+	start_stream(thread, process.pid, process.parent_pid,
+		     process.generation > 1 && system_call(gettid) == process.pid);
+	thread->top->position = NULL;
+	return thread;
+}
+
+void thread_follow_switch(struct thread *thread)
+{
+	bool off = process.pool->tracing_off;
+
+	if (off != thread->tracing_off)
+		events_log(thread, off ? RAW_TRACE_OFF : RAW_TRACE_ON);
+	thread->tracing_off = off;
+}
+
+static void catch_up(struct thread *thread)
+{
+	uint64_t now = read_clock();
+
+	thread->now = now;
+	thread->cursor = thread->top->position;
+	if (thread->generation != process.generation) {
+		start_stream(thread, process.pid, process.parent_pid, true);
+		thread_follow_switch(thread);
+		stacks_announce(thread, thread);
+	} else if (events_recover(thread)) {
+		stacks_announce(thread, thread);
+	} else if (thread->robbed_at) {
+		thread->now = thread->robbed_at;
+		events_log(thread, RAW_SUSPEND);
+		thread->now = now;
+	}
+	thread->robbed_at = 0;
+}
+
+static bool lock_unless_finished(uint64_t *mask)
+{
+	if (process.pool && process.pool->finish_ticks)
+		process.stopped = true;
+	return process_lock(mask);
+}
+
+struct thread *thread_acquire(void)
+{
+	uint64_t mask;
+
+	if (!lock_unless_finished(&mask))
+		return NULL;
+
+	struct thread *thread = current_thread == &no_thread ? create_thread() : current_thread;
+
+	if (!thread) {
+		process_stop(TROUBLE_NO_MEMORY);
+		process_unlock(mask);
+		return NULL;
+	}
+	current_thread = thread;
+	thread->signal_mask = mask;
+	catch_up(thread);
+	thread_follow_switch(thread);
+	return thread;
+}
+
+void thread_release(struct thread *thread)
+{
+	thread->top->position = thread->cursor;
+	process_unlock(thread->signal_mask);
+}
+
+struct thread *thread_acquire_vfork_child(struct thread *parent)
+{
+	uint64_t mask;
+
+	if (!lock_unless_finished(&mask))
+		return NULL;
+	if (!parent->vfork_child)
+		parent->vfork_child = allocate(sizeof(*parent));
+
+	struct thread *child = parent->vfork_child;
+
+	if (!child) {
+		process_stop(TROUBLE_NO_MEMORY);
+		process_unlock(mask);
+		return NULL;
+	}
+	stacks_reset(child);
+	set_restart_area(child, NULL); // a child that shares memory does not inherit it
+	child->vfork_parent = parent;
+	child->signal_mask = mask;
+	child->own.range = (struct range){ 0, UINTPTR_MAX };
+	child->own.root.scope = parent->top->previous->scope;
+	child->now = read_clock();
+	start_stream(child, (int32_t)system_call(getpid), parent->task.pid, true);
+	current_thread = child;
+	thread_follow_switch(child);
+	stacks_announce(child, parent);
+	return child;
+}

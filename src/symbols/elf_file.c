@@ -1,0 +1,302 @@
+#include "symbols/elf_file.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define for_each_section(section, header, elf)                          \
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) \
+		for (const Elf64_Shdr *header = elf64_getshdr(section); header; header = NULL)
+
+// The entries of a section, and their number. None if it cannot be read.
+static const void *section_entries(Elf_Scn *section, size_t entry_size, size_t *count)
+{
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+	*count = data && data->d_buf ? data->d_size / entry_size : 0;
+	return *count ? data->d_buf : NULL;
+}
+
+static void read_segments(struct elf_file *file)
+{
+	GElf_Phdr segment;
+
+	file->start = UINT64_MAX;
+	file->code_protection = PROT_READ | PROT_EXEC;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		file->has_interpreter |= segment.p_type == PT_INTERP;
+		if (segment.p_type == PT_DYNAMIC)
+			file->dynamic = segment.p_vaddr;
+		if (segment.p_type != PT_LOAD)
+			continue;
+		file->start = MIN(file->start, segment.p_vaddr);
+		file->end = MAX(file->end, segment.p_vaddr + segment.p_memsz);
+		if ((segment.p_flags & PF_X) && (segment.p_flags & PF_W))
+			file->code_protection |= PROT_WRITE;
+	}
+}
+
+static void read_imports(struct elf_file *file, Elf_Scn *section, const Elf64_Shdr *header)
+{
+	Elf_Scn *table = elf_getscn(file->elf, header->sh_link);
+	const Elf64_Shdr *table_header = elf64_getshdr(table);
+	size_t count, symbol_count;
+
+	if (!table_header || table_header->sh_type != SHT_DYNSYM)
+		return;
+
+	const Elf64_Rela *relocations = section_entries(section, sizeof(Elf64_Rela), &count);
+	const Elf64_Sym *symbols = section_entries(table, sizeof(Elf64_Sym), &symbol_count);
+
+	for (size_t i = 0; i < count; i++) {
+		size_t type = ELF64_R_TYPE(relocations[i].r_info);
+		size_t index = ELF64_R_SYM(relocations[i].r_info);
+
+		if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+		    index >= symbol_count || ELF64_ST_TYPE(symbols[index].st_info) == STT_OBJECT)
+			continue;
+
+		const char *name = elf_strptr(file->elf, table_header->sh_link, symbols[index].st_name);
+
+		if (name && *name)
+			array_push(&file->imports, (struct import){ relocations[i].r_offset, name });
+	}
+}
+
+static void read_dynamic(struct elf_file *file, Elf_Scn *section, const Elf64_Shdr *header)
+{
+	size_t count;
+	const Elf64_Dyn *entries = section_entries(section, sizeof(Elf64_Dyn), &count);
+
+	for (size_t i = 0; i < count; i++) {
+		file->has_search_path |= entries[i].d_tag == DT_RPATH || entries[i].d_tag == DT_RUNPATH;
+		if (entries[i].d_tag == DT_SONAME)
+			file->soname = elf_strptr(file->elf, header->sh_link, entries[i].d_un.d_val);
+	}
+}
+
+static void read_build_id(struct elf_file *file, Elf_Scn *section)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	size_t name, description;
+	GElf_Nhdr note;
+
+	for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &description));) {
+		const uint8_t *bytes = data->d_buf;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 ||
+		    memcmp(bytes + name, "GNU", 4) != 0)
+			continue;
+		for (size_t i = 0; i < MIN(note.n_descsz, sizeof(file->build_id) / 2); i++)
+			sprintf(file->build_id + 2 * i, "%02x", bytes[description + i]);
+	}
+}
+
+static const char *section_name(const struct elf_file *file, const Elf64_Shdr *header)
+{
+	size_t names = 0;
+
+	elf_getshdrstrndx(file->elf, &names);
+	return elf_strptr(file->elf, names, header->sh_name) ?: "";
+}
+
+static int compare_imports(const void *a, const void *b)
+{
+	return compare_values(((const struct import *)a)->slot, ((const struct import *)b)->slot);
+}
+
+static void read_sections(struct elf_file *file)
+{
+	for_each_section(section, header, file->elf) {
+		if (header->sh_type == SHT_RELA)
+			read_imports(file, section, header);
+		if (header->sh_type == SHT_DYNAMIC)
+			read_dynamic(file, section, header);
+		if (header->sh_type == SHT_NOTE)
+			read_build_id(file, section);
+		if (header->sh_type == SHT_PROGBITS && (header->sh_flags & SHF_EXECINSTR)) {
+			struct code code = { .address = header->sh_addr };
+
+			code.bytes = section_entries(section, 1, &code.size);
+			code.is_plt = text_starts_with(section_name(file, header), ".plt");
+			array_push(&file->code, code);
+		}
+	}
+	array_sort(&file->imports, compare_imports);
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **ret)
+{
+	_cleanup_close_ int fd = open_regular_file(AT_FDCWD, path);
+	if (fd < 0)
+		return error_errno("cannot open %s", path);
+
+	_cleanup_elf_file_ struct elf_file *file = xcalloc(1, sizeof(*file));
+	GElf_Ehdr header;
+
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!file->elf || !gelf_getehdr(file->elf, &header) || elf_cntl(file->elf, ELF_C_FDREAD))
+		return error_new("%s is not an ELF file", path);
+
+	file->is_native = header.e_machine == EM_X86_64 && header.e_ident[EI_CLASS] == ELFCLASS64;
+	read_segments(file);
+	if (file->is_native)
+		read_sections(file);
+	*ret = take_ptr(file);
+	return NULL;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	elf_end(file->elf);
+	array_free(&file->imports);
+	array_free(&file->code);
+	array_free(&file->functions);
+	free(file);
+}
+
+static void read_symbols(struct elf_file *file, Elf_Scn *section, const Elf64_Shdr *header)
+{
+	size_t count;
+	const Elf64_Sym *symbols = section_entries(section, sizeof(Elf64_Sym), &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const Elf64_Sym *symbol = &symbols[i];
+		unsigned type = ELF64_ST_TYPE(symbol->st_info);
+
+		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF ||
+		    !symbol->st_size)
+			continue;
+
+		const char *name = elf_strptr(file->elf, header->sh_link, symbol->st_name);
+		bool exported = header->sh_type == SHT_DYNSYM && type == STT_FUNC;
+
+		if (name && *name)
+			array_push(&file->functions,
+				   (struct symbol){ symbol->st_value, symbol->st_size, name, exported });
+	}
+}
+
+// .eh_frame_hdr ends with a sorted table of (function, FDE) offsets. This reads the one encoding
+// that linkers write. An FDE holds its length, its CIE, the function and then the size.
+static void read_unwind_table(struct elf_file *file)
+{
+	static const uint8_t usual_encodings[] = { 1, 0x1b, 0x03, 0x3b };
+	const uint8_t *table = NULL, *entries = NULL;
+	size_t table_size = 0, entries_size = 0;
+	uint64_t table_address = 0, entries_address = 0;
+
+	for_each_section(section, header, file->elf) {
+		if (text_equal(section_name(file, header), ".eh_frame_hdr")) {
+			table = section_entries(section, 1, &table_size);
+			table_address = header->sh_addr;
+		} else if (text_equal(section_name(file, header), ".eh_frame")) {
+			entries = section_entries(section, 1, &entries_size);
+			entries_address = header->sh_addr;
+		}
+	}
+	if (table_size < 12 || entries_size < 16 || memcmp(table, usual_encodings, 4) != 0)
+		return;
+	for (size_t at = 12; at + 8 <= table_size; at += 8) {
+		int32_t offsets[2];
+		uint32_t size;
+
+		memcpy(offsets, table + at, sizeof(offsets));
+
+		uint64_t entry = table_address + offsets[1] - entries_address;
+		if (entry > entries_size - 16)
+			continue;
+		memcpy(&size, entries + entry + 12, sizeof(size));
+		array_push(&file->functions,
+			   (struct symbol){ .address = table_address + offsets[0], size });
+	}
+}
+
+// Of several names for one address, the one that people know comes first.
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->address != b->address)
+		return compare_values(a->address, b->address);
+	if (!a->name || !b->name)
+		return !a->name - !b->name;
+	return b->exported - a->exported ?:
+		       compare_values(strspn(a->name, "_"), strspn(b->name, "_")) ?:
+		       !!strchr(a->name, '.') - !!strchr(b->name, '.')		  ?:
+										    strcmp(a->name, b->name);
+}
+
+void elf_file_read_functions(struct elf_file *file)
+{
+	size_t kept = 0;
+
+	if (file->functions.count || !file->is_native)
+		return;
+	for_each_section(section, header, file->elf) {
+		if (header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM)
+			read_symbols(file, section, header);
+	}
+	read_unwind_table(file);
+	array_sort(&file->functions, compare_symbols);
+	for (size_t i = 0; i < file->functions.count; i++) {
+		struct symbol symbol = file->functions.items[i];
+		const struct symbol *last = kept ? &file->functions.items[kept - 1] : NULL;
+
+		if (!last || (symbol.address != last->address &&
+			      (symbol.name || symbol.address - last->address >= last->size)))
+			file->functions.items[kept++] = symbol;
+	}
+	file->functions.count = kept;
+}
+
+const struct symbol *elf_file_function_at(const struct elf_file *file, uint64_t address)
+{
+	size_t low = 0, high = file->functions.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (file->functions.items[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	const struct symbol *symbol = low ? &file->functions.items[low - 1] : NULL;
+
+	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+}
+
+const struct import *elf_file_import_at(const struct elf_file *file, uint64_t slot)
+{
+	struct import key = { .slot = slot };
+
+	if (!file->imports.count || slot < file->imports.items[0].slot ||
+	    slot > array_last(&file->imports)->slot)
+		return NULL;
+	return bsearch(&key, file->imports.items, file->imports.count, sizeof(key), compare_imports);
+}
+
+const struct import *elf_file_find_import(const struct elf_file *file, const char *name)
+{
+	array_for_each(import, &file->imports) {
+		if (text_equal(import->name, name))
+			return import;
+	}
+	return NULL;
+}
+
+const uint8_t *elf_file_code_at(const struct elf_file *file, uint64_t address, uint64_t size)
+{
+	array_for_each(code, &file->code) {
+		if (address - code->address < code->size && size <= code->size - (address - code->address))
+			return code->bytes + (address - code->address);
+	}
+	return NULL;
+}

@@ -1,0 +1,54 @@
+// What the recorder needs from an ELF file. Addresses are the file's own, without a load bias.
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+struct symbol {
+	uint64_t address;
+	uint64_t size;
+	const char *name; // NULL for a function known only from its unwind information
+	bool exported;
+};
+
+// A GOT entry that the loader fills with the address of a named function.
+struct import {
+	uint64_t slot;
+	const char *name;
+};
+
+struct code {
+	uint64_t address;
+	uint64_t size;
+	const uint8_t *bytes;
+	bool is_plt;
+};
+
+// Names and code borrow the file's mapping.
+struct elf_file {
+	struct Elf *elf;
+	bool is_native; // for the CPU and word size that we trace
+	bool has_interpreter;
+	bool has_search_path; // DT_RPATH or DT_RUNPATH
+	const char *soname;
+	char build_id[65]; // hexadecimal, or empty
+	uint64_t start, end;
+	uint64_t dynamic; // the address of the dynamic section
+	unsigned code_protection;
+	ARRAY(struct import) imports; // by slot
+	ARRAY(struct code) code;
+	ARRAY(struct symbol) functions; // by address, after elf_file_read_functions()
+};
+
+struct error *elf_file_open(const char *path, struct elf_file **ret);
+void elf_file_close(struct elf_file *file);
+DEFINE_CLEANUP(struct elf_file *, elf_file_close)
+#define _cleanup_elf_file_ _cleanup_(elf_file_close_pointer)
+
+void elf_file_read_functions(struct elf_file *file);
+
+// These give NULL when there is none.
+const struct symbol *elf_file_function_at(const struct elf_file *file, uint64_t address);
+const struct import *elf_file_import_at(const struct elf_file *file, uint64_t slot);
+const struct import *elf_file_find_import(const struct elf_file *file, const char *name);
+const uint8_t *elf_file_code_at(const struct elf_file *file, uint64_t address, uint64_t size);

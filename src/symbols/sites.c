@@ -1,0 +1,247 @@
+// Sites are found by their bytes: an opcode, and a displacement that lands exactly on a known GOT
+// or PLT entry. A hook's call is the first such match in its function. A match for a library call
+// could lie inside another instruction, so its function is decoded to make sure.
+#include "symbols/sites.h"
+
+#include "base/text.h"
+#include "symbols/decode.h"
+
+enum { PLT_ENTRY_BYTES = 16, INDIRECT_BYTES = 6, DIRECT_BYTES = 5, LOAD_BYTES = 7 };
+
+static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+
+static const struct {
+	const char *name;
+	enum site_kind kind;
+} hooks[] = {
+	{ "mcount", SITE_MCOUNT },
+	{ "_mcount", SITE_MCOUNT },
+	{ "__fentry__", SITE_FENTRY },
+	{ "__cyg_profile_func_enter", SITE_FUNCTION },
+};
+
+bool has_hooks(const struct elf_file *file)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (elf_file_find_import(file, hooks[i].name))
+			return true;
+	}
+	return false;
+}
+
+bool has_paired_hooks(const struct elf_file *file)
+{
+	return elf_file_find_import(file, "__cyg_profile_func_enter");
+}
+
+// Where the displacement that ends an instruction points.
+static uint64_t target_of(const uint8_t *instruction, uint64_t address, size_t length)
+{
+	int32_t displacement;
+
+	memcpy(&displacement, instruction + length - 4, sizeof(displacement));
+	return address + length + displacement;
+}
+
+// Linkers put up to three things before a PLT entry's jump: endbr64, a value for r11, and `bnd`.
+static bool read_plt_entry(const struct elf_file *file, const struct code *plt, uint64_t offset,
+			   struct site *site)
+{
+	const uint8_t *at = plt->bytes + offset, *end = plt->bytes + plt->size;
+
+	*site = (struct site){ .kind = SITE_GOT_JUMP, .length = INDIRECT_BYTES };
+	if (end - at >= 4 && !memcmp(at, endbr64, 4))
+		at += 4;
+	if (end - at >= 6 && at[0] == 0x41 && at[1] == 0xbb) {
+		memcpy(&site->r11, at + 2, 4);
+		at += 6;
+	}
+
+	size_t prefix = at < end && *at == 0xf2;
+
+	site->address = plt->address + (at - plt->bytes);
+	site->length += prefix;
+	if (end - at < site->length || at[prefix] != 0xff || at[prefix + 1] != 0x25)
+		return false;
+	site->import = elf_file_import_at(file, target_of(at, site->address, site->length));
+	if (site->import)
+		site->function =
+			(struct symbol){ plt->address + offset, PLT_ENTRY_BYTES, site->import->name, 0 };
+	return site->import;
+}
+
+const struct import *find_plt_import(const struct elf_file *file, uint64_t address)
+{
+	struct site site;
+
+	array_for_each(code, &file->code) {
+		if (code->is_plt && address - code->address < code->size &&
+		    read_plt_entry(file, code, address - code->address, &site))
+			return site.import;
+	}
+	return NULL;
+}
+
+static void find_plt_sites(const struct elf_file *file, bool (*wanted)(const char *name),
+			   struct sites *sites)
+{
+	array_for_each(code, &file->code) {
+		// Entries that never bind lazily may take only eight bytes.
+		for (uint64_t offset = 0; code->is_plt && offset < code->size; offset += 8) {
+			struct site site;
+
+			if (!read_plt_entry(file, code, offset, &site))
+				continue;
+			if (wanted(site.import->name))
+				array_push(sites, site);
+			offset = (site.address + site.length - code->address - 1) / 8 * 8;
+		}
+	}
+}
+
+static bool find_hook_kind(const char *name, enum site_kind *kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (text_equal(hooks[i].name, name)) {
+			*kind = hooks[i].kind;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_hook(const char *name)
+{
+	enum site_kind kind;
+
+	return find_hook_kind(name, &kind);
+}
+
+// Gives the import that the instruction at `at` calls, if it is a call. Six bytes can be read.
+static const struct import *called_import(const struct elf_file *file, const struct sites *plt,
+					  const uint8_t *at, struct site *site)
+{
+	if (at[0] == 0xff && at[1] == 0x15) {
+		site->length = INDIRECT_BYTES;
+		return elf_file_import_at(file, target_of(at, site->address, INDIRECT_BYTES));
+	}
+	if (at[0] != 0xe8)
+		return NULL;
+	site->length = DIRECT_BYTES;
+	array_for_each(entry, plt) {
+		if (entry->function.address == target_of(at, site->address, DIRECT_BYTES))
+			return entry->import;
+	}
+	return NULL;
+}
+
+// Looks at the prologue, between `start` and the call.
+static void refine_hook_site(struct site *site, const uint8_t *start)
+{
+	static const uint8_t lea_r10[] = { 0x4c, 0x8d, 0x54, 0x24, 0x08 };
+	static const uint8_t lea_r13[] = { 0x4c, 0x8d, 0x6c, 0x24, 0x10 };
+	size_t before = site->address - site->function.address;
+	size_t landing = before >= 4 && !memcmp(start, endbr64, 4) ? 4 : 0;
+
+	switch (site->kind) {
+	case SITE_FUNCTION:
+		site->address = site->function.address;
+		site->length = 0;
+		break;
+	case SITE_FENTRY:
+		// A nested function saves its static chain around the call: push %r10, pop %r10.
+		if (before == landing + 2 && start[landing] == 0x41 && start[landing + 1] == 0x52) {
+			site->address -= 2;
+			site->length += 4;
+		}
+		break;
+	default:
+		// gcc realigns a frame with: [push %r13;] lea N(%rsp), %r10 or %r13.
+		if (before >= landing + 5 && !memcmp(start + landing, lea_r10, 5))
+			site->kind = SITE_MCOUNT_R10;
+		if (before >= landing + 7 && !memcmp(start + landing + 2, lea_r13, 5))
+			site->kind = SITE_MCOUNT_R13;
+		break;
+	}
+}
+
+void find_hook_sites(struct elf_file *file, struct sites *sites)
+{
+	struct sites plt = {};
+
+	elf_file_read_functions(file);
+	find_plt_sites(file, is_hook, &plt);
+	array_for_each(function, &file->functions) {
+		const uint8_t *start = elf_file_code_at(file, function->address, function->size);
+
+		for (size_t at = 0; start && at + INDIRECT_BYTES <= function->size; at++) {
+			struct site site = { .address = function->address + at, .function = *function };
+			const struct import *import = called_import(file, &plt, start + at, &site);
+
+			if (import && find_hook_kind(import->name, &site.kind)) {
+				refine_hook_site(&site, start);
+				array_push(sites, site);
+				break;
+			}
+		}
+	}
+	array_free(&plt);
+}
+
+// `room` bytes can be read.
+static bool match_got_use(const uint8_t *at, size_t room, struct site *site)
+{
+	if (at[0] == 0xff && room >= INDIRECT_BYTES && (at[1] == 0x15 || at[1] == 0x25)) {
+		site->kind = at[1] == 0x15 ? SITE_GOT_CALL : SITE_GOT_JUMP;
+		site->length = INDIRECT_BYTES;
+		return true;
+	}
+	site->kind = SITE_GOT_LOAD;
+	site->length = LOAD_BYTES;
+	return (at[0] & 0xfb) == 0x48 && room >= LOAD_BYTES && at[1] == 0x8b && (at[2] & 0xc7) == 0x05;
+}
+
+static void find_got_sites(const struct elf_file *file, const struct symbol *function,
+			   bool (*wanted)(const char *name), struct sites *sites)
+{
+	const uint8_t *start = elf_file_code_at(file, function->address, function->size);
+	_cleanup_decoded_ struct decoded *decoded = NULL;
+
+	for (size_t at = 0; start && at < function->size; at++) {
+		struct site site;
+
+		if (!match_got_use(start + at, function->size - at, &site))
+			continue;
+		site.address = function->address + at;
+		site.import = elf_file_import_at(file, target_of(start + at, site.address, site.length));
+		if (!site.import || !wanted(site.import->name))
+			continue;
+		decoded = decoded ?: decode_function(start, function->address, function->size);
+		if (site.kind == SITE_GOT_LOAD ? !decoded_load_is_only_called(decoded, site.address) :
+						 !decoded_has_instruction(decoded, site.address))
+			continue;
+		site.r11 = 0;
+		site.function = (struct symbol){ site.import->slot, PLT_ENTRY_BYTES, site.import->name, 0 };
+		array_push(sites, site);
+	}
+}
+
+static bool is_in_plt(const struct elf_file *file, uint64_t address)
+{
+	array_for_each(code, &file->code) {
+		if (code->is_plt && address - code->address < code->size)
+			return true;
+	}
+	return false;
+}
+
+void find_library_sites(struct elf_file *file, bool (*wanted)(const char *name),
+			struct sites *sites)
+{
+	elf_file_read_functions(file);
+	find_plt_sites(file, wanted, sites);
+	array_for_each(function, &file->functions) {
+		if (!is_in_plt(file, function->address))
+			find_got_sites(file, function, wanted, sites);
+	}
+}

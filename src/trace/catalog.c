@@ -1,0 +1,177 @@
+#include "trace/catalog.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "trace/format.h"
+
+static void extend_modules(struct catalog *catalog, size_t count)
+{
+	while (catalog->modules.count < count)
+		array_push(&catalog->modules, (struct module){ xstrdup("[unknown]"), xstrdup("") });
+}
+
+static void extend_functions(struct catalog *catalog, size_t count)
+{
+	while (catalog->functions.count < count)
+		array_push(&catalog->functions, (struct function){ .name = xstrdup("<unknown>") });
+}
+
+void catalog_init(struct catalog *catalog)
+{
+	*catalog = (struct catalog){};
+	extend_modules(catalog, 1);
+	extend_functions(catalog, 1);
+}
+
+void catalog_deinit(struct catalog *catalog)
+{
+	array_for_each(module, &catalog->modules) {
+		free(module->path);
+		free(module->build_id);
+	}
+	array_for_each(function, &catalog->functions)
+		free(function->name);
+	array_for_each(property, &catalog->properties) {
+		free(property->key);
+		free(property->value);
+	}
+	array_free(&catalog->modules);
+	array_free(&catalog->functions);
+	array_free(&catalog->streams);
+	array_free(&catalog->properties);
+	map_deinit(&catalog->biases);
+}
+
+const char *catalog_text(const struct catalog *catalog, const char *key)
+{
+	for (size_t i = catalog->properties.count; i--;) {
+		if (text_equal(catalog->properties.items[i].key, key))
+			return catalog->properties.items[i].value;
+	}
+	return NULL;
+}
+
+uint64_t catalog_number(const struct catalog *catalog, const char *key)
+{
+	return strtoull(catalog_text(catalog, key) ?: "0", NULL, 10);
+}
+
+void catalog_set(struct catalog *catalog, const char *key, const char *value)
+{
+	array_push(&catalog->properties, (struct property){ xstrdup(key), xstrdup(value) });
+}
+
+static uint64_t bias_key(uint32_t image, uint32_t module)
+{
+	return (uint64_t)image << 32 | module;
+}
+
+void catalog_set_bias(struct catalog *catalog, uint32_t image, uint32_t module, uint64_t bias)
+{
+	map_set(&catalog->biases, bias_key(image, module), bias | 1);
+}
+
+bool catalog_is_loaded(const struct catalog *catalog, uint32_t image, uint32_t module)
+{
+	return map_get(&catalog->biases, bias_key(image, module));
+}
+
+uint64_t catalog_address(const struct catalog *catalog, uint32_t stream, uint32_t function)
+{
+	const struct function *found = &catalog->functions.items[function];
+	uint64_t key = bias_key(catalog->streams.items[stream].image, found->module);
+
+	return found->address + (map_get(&catalog->biases, key) & ~1ULL);
+}
+
+static void read_property(struct catalog *catalog, struct bytes *payload)
+{
+	const char *key = bytes_string(payload), *value = bytes_string(payload);
+
+	if (!payload->failed)
+		catalog_set(catalog, key, value);
+}
+
+static void read_module(struct catalog *catalog, struct bytes *payload, size_t most_ids)
+{
+	size_t id = bytes_bounded(payload, most_ids);
+	const char *path = bytes_string(payload), *build_id = bytes_string(payload);
+
+	if (payload->failed || id < catalog->modules.count)
+		return;
+	extend_modules(catalog, id);
+	array_push(&catalog->modules, (struct module){ xstrdup(path), xstrdup(build_id) });
+}
+
+static void read_functions(struct catalog *catalog, struct bytes *payload, size_t most_ids)
+{
+	size_t first = bytes_bounded(payload, most_ids);
+
+	if (first < catalog->functions.count)
+		payload->failed = true;
+	extend_functions(catalog, first);
+	while (bytes_left(payload) && !payload->failed) {
+		struct function function;
+
+		function.module = bytes_bounded(payload, UINT32_MAX);
+		function.kind = bytes_bounded(payload, UINT32_MAX);
+		function.address = bytes_number(payload);
+		function.size = bytes_bounded(payload, UINT32_MAX);
+		function.name = xstrdup(bytes_string(payload));
+		if (function.module >= catalog->modules.count)
+			function.module = 0;
+		array_push(&catalog->functions, function);
+	}
+}
+
+static void read_stream(struct catalog *catalog, struct bytes *payload, size_t most_ids)
+{
+	size_t id = bytes_bounded(payload, most_ids);
+	struct stream stream = {};
+
+	stream.pid = (int32_t)bytes_bounded(payload, INT32_MAX);
+	stream.tid = (int32_t)bytes_bounded(payload, INT32_MAX);
+	stream.parent_pid = (int32_t)bytes_bounded(payload, INT32_MAX);
+	stream.image = bytes_bounded(payload, UINT32_MAX);
+	stream.flags = bytes_bounded(payload, UINT32_MAX);
+	stream.start = bytes_number(payload);
+	snprintf(stream.name, sizeof(stream.name), "%s", bytes_string(payload));
+	if (payload->failed)
+		return;
+	array_extend(&catalog->streams, id + 1);
+	catalog->streams.items[id] = stream;
+}
+
+static void read_mapping(struct catalog *catalog, struct bytes *payload)
+{
+	uint32_t image = bytes_bounded(payload, UINT32_MAX);
+	uint32_t module = bytes_bounded(payload, UINT32_MAX);
+
+	catalog_set_bias(catalog, image, module, bytes_number(payload));
+}
+
+bool catalog_read_section(struct catalog *catalog, unsigned type, struct bytes *payload,
+			  size_t most_ids)
+{
+	switch (type) {
+	case SECTION_PROPERTY:
+		read_property(catalog, payload);
+		break;
+	case SECTION_MODULE:
+		read_module(catalog, payload, most_ids);
+		break;
+	case SECTION_FUNCTIONS:
+		read_functions(catalog, payload, most_ids);
+		break;
+	case SECTION_STREAM:
+		read_stream(catalog, payload, most_ids);
+		break;
+	case SECTION_MAPPING:
+		read_mapping(catalog, payload);
+		break;
+	default: // from a later release, and safe to skip
+		break;
+	}
+	return !payload->failed;
+}

@@ -1,0 +1,73 @@
+// Everything in a trace but its events: modules, functions, threads and properties.
+// Ids are indexes. Module 0, function 0 and image 0 stand for what is unknown.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/map.h"
+
+struct module {
+	char *path;
+	char *build_id;
+};
+
+// The values are part of the trace format.
+enum function_kind {
+	FUNCTION_NATIVE, // -pg
+	FUNCTION_PAIRED, // -finstrument-functions
+	FUNCTION_LIBRARY_CALL, // belongs to the module that calls it
+	FUNCTION_UNTRACED, // only a symbol
+};
+
+struct function {
+	char *name; // mangled
+	uint64_t address; // in its module's file
+	uint32_t size;
+	uint32_t module;
+	uint32_t kind;
+};
+
+enum stream_flag { STREAM_FORKED = 1 << 0 };
+
+// The events of one thread in one image: a thread that calls exec starts another stream.
+struct stream {
+	int32_t pid, tid, parent_pid;
+	uint32_t image; // one program in memory, shared by the processes forked from it
+	uint32_t flags;
+	uint64_t start;
+	char name[16];
+};
+
+struct property {
+	char *key;
+	char *value;
+};
+
+struct catalog {
+	ARRAY(struct module) modules;
+	ARRAY(struct function) functions;
+	ARRAY(struct stream) streams;
+	ARRAY(struct property) properties;
+	struct map biases; // image and module to load bias, with bit 0 set
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_deinit(struct catalog *catalog);
+
+// NULL, or 0, if the trace lacks it.
+const char *catalog_text(const struct catalog *catalog, const char *key);
+uint64_t catalog_number(const struct catalog *catalog, const char *key);
+void catalog_set(struct catalog *catalog, const char *key, const char *value);
+
+void catalog_set_bias(struct catalog *catalog, uint32_t image, uint32_t module, uint64_t bias);
+bool catalog_is_loaded(const struct catalog *catalog, uint32_t image, uint32_t module);
+// Where the function was in the stream's memory.
+uint64_t catalog_address(const struct catalog *catalog, uint32_t stream, uint32_t function);
+
+static inline const char *catalog_module_of(const struct catalog *catalog, uint32_t function)
+{
+	return catalog->modules.items[catalog->functions.items[function].module].path;
+}
+
+// Applies one section of the meta file. No id may exceed `most_ids`. False if it is malformed.
+bool catalog_read_section(struct catalog *catalog, unsigned type, struct bytes *payload,
+			  size_t most_ids);

@@ -1,0 +1,124 @@
+#include "trace/cursor.h"
+
+#include "base/progress.h"
+
+void stream_cursor_init(struct stream_cursor *cursor, struct trace *trace, uint32_t stream,
+			uint64_t from)
+{
+	*cursor = (struct stream_cursor){
+		.trace = trace,
+		.stream = stream,
+		.next_entry = trace->extents[stream].first,
+		.skip_before = from,
+		.ended = !trace->extents[stream].chunks,
+		.chunk.trace = trace,
+	};
+}
+
+void stream_cursor_deinit(struct stream_cursor *cursor)
+{
+	chunk_deinit(&cursor->chunk);
+	array_free(&cursor->bridge);
+}
+
+// Finds the stream's next chunk, or a later one if that still starts before `skip_before`.
+static bool find_entry(struct stream_cursor *cursor, struct index_entry *found)
+{
+	uint64_t last = cursor->trace->extents[cursor->stream].last;
+	struct index_entry entries[256];
+	bool have_one = false;
+
+	for (uint64_t at = cursor->next_entry, count; at <= last; at += count) {
+		count = trace_read_index(cursor->trace, at, entries,
+					 MIN(at == cursor->next_entry ? 8 : ARRAY_SIZE(entries), last - at + 1));
+		if (!count)
+			break;
+		for (size_t i = 0; i < count; i++) {
+			if (entries[i].stream != cursor->stream)
+				continue;
+			if (have_one && entries[i].first_time >= cursor->skip_before)
+				return true;
+			*found = entries[i];
+			have_one = true;
+			cursor->next_entry = at + i + 1;
+			if (cursor->started || found->first_time >= cursor->skip_before)
+				return true;
+		}
+	}
+	return have_one;
+}
+
+static void close_calls(struct stream_cursor *cursor, size_t depth, uint64_t time, uint32_t kind)
+{
+	while (depth--)
+		array_push(&cursor->bridge, (struct event){ .time = time, .kind = kind });
+}
+
+static void reopen_calls(struct stream_cursor *cursor, bool skipped)
+{
+	struct call_stack stack = {};
+	uint64_t time = 0;
+
+	chunk_open_calls(&cursor->chunk, &stack);
+	array_for_each(call, &stack) {
+		struct event event = { cursor->chunk.time, call->fiber, call->function, call->kind };
+
+		if (skipped)
+			event.time = time = MAX(time, call->start);
+		else if (call->kind != EVENT_ATTACH)
+			event.kind = EVENT_INHERIT;
+		array_push(&cursor->bridge, event);
+	}
+	array_free(&stack);
+}
+
+static void load_next_chunk(struct stream_cursor *cursor)
+{
+	struct chunk *chunk = &cursor->chunk;
+	size_t depth = chunk->depth;
+	uint64_t time = chunk->time;
+	uint32_t expected = cursor->started ? chunk->sequence + 1 : 0;
+	struct index_entry entry;
+
+	cursor->bridge.count = cursor->bridge_used = 0;
+	while (find_entry(cursor, &entry)) {
+		progress_advance(entry.length);
+		if (!chunk_load_entry(chunk, cursor->trace, &entry))
+			continue;
+		if (chunk->time < time) {
+			cursor->trace->damaged_chunks++;
+			continue;
+		}
+
+		bool skipped = !cursor->started && chunk->time < cursor->skip_before;
+
+		cursor->started = true;
+		if (chunk->sequence == expected && chunk->depth == depth)
+			return;
+		close_calls(cursor, depth, time, EVENT_LEAVE);
+		if (!skipped)
+			array_push(&cursor->bridge,
+				   (struct event){ .time = chunk->time, .kind = EVENT_LOST });
+		reopen_calls(cursor, skipped);
+		return;
+	}
+	chunk->ops = (struct bytes){};
+	close_calls(cursor, depth, time, EVENT_CUT);
+	cursor->ended = true;
+}
+
+size_t stream_cursor_read(struct stream_cursor *cursor, struct event *events, size_t count)
+{
+	for (;; load_next_chunk(cursor)) {
+		size_t given = MIN(count, cursor->bridge.count - cursor->bridge_used);
+
+		if (given) {
+			memcpy(events, cursor->bridge.items + cursor->bridge_used, given * sizeof(*events));
+			cursor->bridge_used += given;
+			return given;
+		}
+		given = chunk_decode(&cursor->chunk, events, count);
+		if (given || cursor->ended)
+			return given;
+	}
+}

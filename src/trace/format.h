@@ -1,0 +1,76 @@
+// The trace on disk. docs/trace-format.md describes it in full. Everything is little-endian.
+#pragma once
+
+#include "base/bytes.h"
+
+#define META_FILE "meta"
+#define EVENTS_FILE "events"
+#define INDEX_FILE "index"
+#define TASKS_FILE "task.txt"
+
+#define TRACE_MAGIC "callsigh"
+enum { TRACE_VERSION = 1 };
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "headers are read as they lie");
+
+// Starts the meta file.
+struct file_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t reserved;
+};
+
+enum section_type {
+	SECTION_PROPERTY = 1,
+	SECTION_MODULE,
+	SECTION_FUNCTIONS,
+	SECTION_STREAM,
+	SECTION_MAPPING,
+	SECTION_CHUNK,
+};
+
+enum { SECTION_MAGIC = 0x54434553, SECTION_COMPRESSED = 1 << 0 };
+
+struct section_header {
+	uint32_t magic; // lets a reader find the next section after damage
+	uint16_t type;
+	uint16_t flags;
+	uint32_t length; // of the payload
+	uint32_t checksum;
+};
+
+// One for each chunk, in file order. The index can always be rebuilt from the events file.
+struct index_entry {
+	uint64_t offset;
+	uint64_t first_time;
+	uint32_t length; // with the section's header
+	uint32_t stream;
+	uint32_t sequence;
+	uint32_t checksum;
+};
+
+// A chunk holds one 16-bit operation for each event. Below OP_ENTRY it is an enum event_kind.
+enum {
+	OP_NOTE = 15, // carries bytes that a reader may skip
+	OP_ENTRY = 16, // plus the function's id
+	OP_WIDE_ENTRY = 0xf000, // plus the high bits of the id; the low 16 follow
+};
+
+// Far above real use. A reader refuses more.
+enum {
+	MAX_SECTION_BYTES = 64 << 20,
+	MAX_PLANE_BYTES = 4 << 20,
+	MAX_FUNCTIONS = 1 << 28,
+	MAX_DEPTH = 1 << 24,
+	MAX_REFERENCES = 64, // from one chunk's open calls back to earlier chunks
+};
+
+uint32_t section_checksum(const struct section_header *header, const void *payload);
+uint32_t index_checksum(const struct index_entry *entry);
+
+// Appends a header, and returns where it is. After the payload, pass that to section_end().
+size_t section_begin(struct buffer *buffer);
+void section_end(struct buffer *buffer, size_t start, enum section_type type, unsigned flags);
+
+// Whether `size` bytes start with a whole, undamaged section.
+bool section_is_intact(const uint8_t *bytes, size_t size, struct section_header *header);

@@ -1,0 +1,294 @@
+#include "trace/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "trace/chunk.h"
+
+enum { MAX_META_BYTES = 1 << 30, SCAN_BYTES = 64 << 10 };
+
+static const uint32_t section_magic = SECTION_MAGIC;
+
+static int open_in(const char *directory, const char *name)
+{
+	_cleanup_free_ char *path = xasprintf("%s/%s", directory, name);
+
+	return open_regular_file(AT_FDCWD, path);
+}
+
+static bool starts_with_magic(const char *directory, const char *name, const char magic[8])
+{
+	_cleanup_close_ int fd = open_in(directory, name);
+	char start[8];
+
+	return fd >= 0 && read_all_at(fd, start, sizeof(start), 0) && !memcmp(start, magic, 8);
+}
+
+bool is_trace(const char *path)
+{
+	return starts_with_magic(path, META_FILE, TRACE_MAGIC);
+}
+
+bool is_uftrace_directory(const char *path)
+{
+	return starts_with_magic(path, "info", "Ftrace!");
+}
+
+static void read_meta_sections(struct trace *trace, const uint8_t *at, const uint8_t *end)
+{
+	// Every id takes at least this many bytes to define.
+	size_t most_ids = (end - at) / 5 + 1;
+
+	while (at < end) {
+		struct section_header header;
+
+		if (!section_is_intact(at, end - at, &header)) {
+			const uint8_t *next = memmem(at + 1, end - at - 1, &section_magic, 4) ?: end;
+
+			trace->damaged_meta_bytes += next - at;
+			at = next;
+			continue;
+		}
+
+		struct bytes payload = bytes_over(at + sizeof(header), header.length);
+
+		if (!catalog_read_section(&trace->catalog, header.type, &payload, most_ids))
+			trace->damaged_meta_bytes += sizeof(header) + header.length;
+		at += sizeof(header) + header.length;
+	}
+}
+
+static struct error *explain_missing_meta(const char *path)
+{
+	int cause = errno;
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return error_hint(error_errno("cannot open the trace %s", path),
+				  "make one with `callsight record PROGRAM`, or name one with -d");
+	if (is_uftrace_directory(path))
+		return error_hint(error_new("%s was written by uftrace, and reading its format is not built yet",
+					    path),
+				  "record the program again with this command");
+	if (cause == EACCES)
+		return error_hint(error_new("cannot open the trace %s: %s", path, strerror(cause)),
+				  "a trace is private to the user who recorded it");
+	return error_hint(error_new("%s is not a trace", path),
+			  "give -d a directory that `callsight record` wrote");
+}
+
+static struct error *read_meta(struct trace *trace)
+{
+	_cleanup_close_ int fd = open_in(trace->path, META_FILE);
+	_cleanup_buffer_ struct buffer meta = {};
+	struct file_header header;
+
+	if (fd < 0)
+		return explain_missing_meta(trace->path);
+	if (!read_descriptor(fd, MAX_META_BYTES, &meta))
+		return error_errno("cannot read %s/" META_FILE, trace->path);
+	if (meta.count < sizeof(header) || memcmp(meta.items, TRACE_MAGIC, 8) != 0)
+		return error_hint(error_new("%s is not a trace, or the start of its file '" META_FILE
+					    "' is damaged", trace->path),
+				  "give -d a directory that `callsight record` wrote");
+	memcpy(&header, meta.items, sizeof(header));
+	if (header.version != TRACE_VERSION)
+		return error_hint(error_new("%s has trace format version %" PRIu32
+					    ", and this release reads version %d",
+					    trace->path, header.version, TRACE_VERSION),
+				  "open it with a newer callsight");
+	read_meta_sections(trace, meta.items + sizeof(header), meta.items + meta.count);
+	return NULL;
+}
+
+size_t trace_read_index(const struct trace *trace, uint64_t first, struct index_entry *entries,
+			size_t count)
+{
+	if (first < trace->indexed_chunks) {
+		count = MIN(count, trace->indexed_chunks - first);
+		return read_all_at(trace->index_fd, entries, count * sizeof(*entries),
+				   first * sizeof(*entries)) ? count : 0;
+	}
+	count = MIN(count, subtract_or_zero(trace->chunk_count, first));
+	if (count)
+		memcpy(entries, trace->recovered.items + (first - trace->indexed_chunks),
+		       count * sizeof(*entries));
+	return count;
+}
+
+struct survey {
+	struct trace *trace;
+	ARRAY(struct stream_extent) extents;
+	uint64_t offset; // in the events file
+};
+
+// False if the stream's id is beyond belief.
+static bool count_chunk(struct survey *survey, const struct index_entry *entry)
+{
+	struct trace *trace = survey->trace;
+
+	if (entry->stream > trace->catalog.streams.count + trace->events_size / 32)
+		return false;
+	array_extend(&survey->extents, entry->stream + 1UL);
+
+	struct stream_extent *extent = &survey->extents.items[entry->stream];
+
+	if (!extent->chunks++) {
+		extent->first = trace->chunk_count;
+		extent->first_time = entry->first_time;
+	}
+	extent->last = trace->chunk_count++;
+	extent->bytes += entry->length;
+	survey->offset = entry->offset + entry->length;
+	return true;
+}
+
+// Takes entries for as long as they are sound.
+static void survey_index(struct survey *survey)
+{
+	struct trace *trace = survey->trace;
+	struct index_entry entries[1024];
+	ssize_t size;
+
+	while ((size = read(trace->index_fd, entries, sizeof(entries))) > 0) {
+		for (struct index_entry *entry = entries; entry < entries + size / sizeof(*entry);
+		     entry++) {
+			if (entry->checksum != index_checksum(entry) || entry->offset != survey->offset ||
+			    entry->length > trace->events_size - survey->offset ||
+			    !count_chunk(survey, entry))
+				return;
+			trace->indexed_chunks++;
+		}
+	}
+}
+
+static uint64_t find_section_magic(const struct trace *trace, uint64_t offset)
+{
+	uint8_t window[SCAN_BYTES];
+
+	for (size_t size; offset + sizeof(section_magic) <= trace->events_size;
+	     offset += size - sizeof(section_magic) + 1) {
+		size = MIN(sizeof(window), trace->events_size - offset);
+		if (!read_all_at(trace->events_fd, window, size, offset))
+			break;
+
+		const uint8_t *found = memmem(window, size, &section_magic, sizeof(section_magic));
+		if (found)
+			return offset + (found - window);
+	}
+	return trace->events_size;
+}
+
+static void survey_unindexed_events(struct survey *survey)
+{
+	struct trace *trace = survey->trace;
+	_cleanup_chunk_ struct chunk chunk = {};
+
+	while (survey->offset < trace->events_size) {
+		uint64_t offset = survey->offset;
+
+		if (chunk_load(&chunk, trace, offset)) {
+			struct index_entry entry = {
+				offset, chunk.time, chunk.section.count, chunk.stream, chunk.sequence, 0,
+			};
+
+			if (count_chunk(survey, &entry)) {
+				array_push(&trace->recovered, entry);
+				continue;
+			}
+		}
+		if (chunk.is_foreign) {
+			survey->offset += chunk.section.count;
+			continue;
+		}
+		survey->offset = find_section_magic(trace, offset + 1);
+		trace->damaged_event_bytes += survey->offset - offset;
+	}
+}
+
+static struct error *open_events(struct trace *trace)
+{
+	struct survey survey = { .trace = trace };
+	struct stat status;
+
+	trace->events_fd = open_in(trace->path, EVENTS_FILE);
+	if (trace->events_fd < 0 || fstat(trace->events_fd, &status) < 0)
+		return error_hint(error_errno("cannot open %s/" EVENTS_FILE, trace->path),
+				  "a trace is the whole directory: copy all of it");
+	trace->events_size = status.st_size;
+	trace->index_fd = open_in(trace->path, INDEX_FILE);
+	if (trace->index_fd >= 0)
+		survey_index(&survey);
+	survey_unindexed_events(&survey);
+
+	array_extend(&trace->catalog.streams, survey.extents.count);
+	array_extend(&survey.extents, trace->catalog.streams.count);
+	trace->extents = survey.extents.items;
+	return NULL;
+}
+
+struct error *trace_open(const char *path, struct trace **ret)
+{
+	_cleanup_trace_ struct trace *trace = xcalloc(1, sizeof(*trace));
+
+	trace->path = xstrdup(path);
+	trace->events_fd = trace->index_fd = -1;
+	catalog_init(&trace->catalog);
+
+	struct error *err = read_meta(trace) ?: open_events(trace);
+	if (err)
+		return error_as(ERROR_NO_DATA, err);
+
+	trace->origin = catalog_number(&trace->catalog, "origin") ?: UINT64_MAX;
+	for (size_t i = 0; i < trace->catalog.streams.count; i++) {
+		if (trace->extents[i].chunks)
+			trace->origin = MIN(trace->origin, trace->extents[i].first_time);
+	}
+	log_debug(LOG_SESSION, 1, "%s: %zu streams, %zu functions, %" PRIu64 " chunks", path,
+		  trace->catalog.streams.count, trace->catalog.functions.count - 1,
+		  trace->chunk_count);
+	*ret = take_ptr(trace);
+	return NULL;
+}
+
+void trace_close(struct trace *trace)
+{
+	close_pointer(&trace->events_fd);
+	close_pointer(&trace->index_fd);
+	catalog_deinit(&trace->catalog);
+	array_free(&trace->recovered);
+	free(trace->extents);
+	free(trace->path);
+	free(trace);
+}
+
+void trace_warn_of_gaps(const struct trace *trace)
+{
+	const struct catalog *catalog = &trace->catalog;
+	const char *stopped = catalog_text(catalog, "stopped");
+	uint64_t lost = catalog_number(catalog, "lost_calls");
+	uint64_t missing = subtract_or_zero(catalog_number(catalog, "events_size"), trace->events_size);
+
+	if (trace->damaged_meta_bytes)
+		log_warning("%s is damaged: %" PRIu64 " bytes of names and details cannot be read",
+			    trace->path, trace->damaged_meta_bytes);
+	if (trace->damaged_event_bytes || missing)
+		log_warning("%s is truncated or damaged: %" PRIu64
+			    " bytes of events cannot be read, and their calls are missing",
+			    trace->path, trace->damaged_event_bytes + missing);
+	if (trace->damaged_chunks)
+		log_warning("%s is damaged: %" PRIu64 " of its %" PRIu64
+			    " chunks of events cannot be read, and their calls are missing",
+			    trace->path, (uint64_t)trace->damaged_chunks, trace->chunk_count);
+	if (stopped)
+		log_warning("%s is incomplete: recording stopped early (%s)", trace->path, stopped);
+	else if (!catalog_text(catalog, "events_size"))
+		log_warning("%s is incomplete: its recorder is still running, or did not finish",
+			    trace->path);
+	if (lost)
+		log_warning("%" PRIu64 " calls were lost while %s was recorded", lost, trace->path);
+}

@@ -1,0 +1,383 @@
+#include "trace/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <zstd.h>
+
+#include "base/file.h"
+#include "trace/format.h"
+
+enum {
+	CHUNK_EVENTS = 32 << 10,
+	FLUSH_BYTES = 256 << 10,
+	// A stack up to this deep is stored whole in every chunk.
+	SHALLOW_DEPTH = 256,
+	FUNCTION_SECTION_BYTES = 16 << 10,
+	COMPRESSION_LEVEL = 1,
+};
+
+// In the order in which they are written.
+enum file { FILE_META, FILE_TASKS, FILE_EVENTS, FILE_INDEX, FILE_COUNT };
+static const char *const file_names[] = { META_FILE, TASKS_FILE, EVENTS_FILE, INDEX_FILE };
+
+struct trace_writer {
+	char *path;
+	struct catalog catalog;
+	size_t functions_written;
+	int fds[FILE_COUNT];
+	struct buffer pending[FILE_COUNT];
+	uint64_t events_size; // pending bytes included
+	int failure; // an errno value
+	ZSTD_CCtx *compressor;
+
+	// The chunk being built.
+	struct stream_writer *stream;
+	struct buffer head;
+	uint64_t first_time, time;
+	size_t op_count, data_size;
+	uint16_t ops[2 * CHUNK_EVENTS];
+	uint8_t data[3 * NUMBER_MAX_BYTES * CHUNK_EVENTS];
+};
+
+struct error *trace_writer_create(const char *path, bool compress, struct trace_writer **ret)
+{
+	struct trace_writer *writer = xcalloc(1, sizeof(*writer));
+	struct file_header header = { TRACE_MAGIC, TRACE_VERSION, 0 };
+	struct error *err = NULL;
+
+	writer->path = xstrdup(path);
+	catalog_init(&writer->catalog);
+	writer->functions_written = writer->catalog.functions.count;
+	writer->compressor = compress ? must_have_memory(ZSTD_createCCtx()) : NULL;
+	for (size_t i = 0; i < FILE_COUNT; i++) {
+		_cleanup_free_ char *file = xasprintf("%s/%s", path, file_names[i]);
+
+		writer->fds[i] = open(file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (writer->fds[i] < 0 && !err)
+			err = error_errno("cannot create %s", file);
+	}
+	buffer_put_bytes(&writer->pending[FILE_META], &header, sizeof(header));
+	err = err ?: trace_writer_flush(writer);
+	if (err)
+		trace_writer_free(writer);
+	else
+		*ret = writer;
+	return err;
+}
+
+void trace_writer_free(struct trace_writer *writer)
+{
+	for (size_t i = 0; i < FILE_COUNT; i++) {
+		close_pointer(&writer->fds[i]);
+		buffer_deinit(&writer->pending[i]);
+	}
+	buffer_deinit(&writer->head);
+	catalog_deinit(&writer->catalog);
+	ZSTD_freeCCtx(writer->compressor);
+	free(writer->path);
+	free(writer);
+}
+
+const struct catalog *trace_writer_catalog(const struct trace_writer *writer)
+{
+	return &writer->catalog;
+}
+
+static void write_new_functions(struct trace_writer *writer)
+{
+	struct buffer *meta = &writer->pending[FILE_META];
+	size_t *id = &writer->functions_written;
+
+	while (*id < writer->catalog.functions.count) {
+		size_t start = section_begin(meta);
+
+		buffer_put_number(meta, *id);
+		do {
+			const struct function *function = &writer->catalog.functions.items[*id];
+
+			buffer_put_number(meta, function->module);
+			buffer_put_number(meta, function->kind);
+			buffer_put_number(meta, function->address);
+			buffer_put_number(meta, function->size);
+			buffer_put_string(meta, function->name);
+		} while (++*id < writer->catalog.functions.count &&
+			 meta->count - start < FUNCTION_SECTION_BYTES);
+		section_end(meta, start, SECTION_FUNCTIONS, 0);
+	}
+}
+
+static void write_pending(struct trace_writer *writer)
+{
+	write_new_functions(writer);
+	for (size_t i = 0; i < FILE_COUNT; i++) {
+		struct buffer *pending = &writer->pending[i];
+
+		// The meta file goes on after a failure, to say what happened if it can.
+		if ((!writer->failure || i == FILE_META) &&
+		    !write_all(writer->fds[i], pending->items, pending->count))
+			writer->failure = writer->failure ?: errno;
+		pending->count = 0;
+	}
+}
+
+uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path, const char *build_id)
+{
+	struct buffer *meta = &writer->pending[FILE_META];
+	size_t start = section_begin(meta), id = writer->catalog.modules.count;
+
+	array_push(&writer->catalog.modules, (struct module){ xstrdup(path), xstrdup(build_id) });
+	buffer_put_number(meta, id);
+	buffer_put_string(meta, path);
+	buffer_put_string(meta, build_id);
+	section_end(meta, start, SECTION_MODULE, 0);
+	return id;
+}
+
+uint32_t trace_writer_add_function(struct trace_writer *writer, const struct function *function)
+{
+	if (writer->catalog.functions.count == MAX_FUNCTIONS)
+		return 0;
+	array_push(&writer->catalog.functions, *function);
+	array_last(&writer->catalog.functions)->name = xstrdup(function->name);
+	return writer->catalog.functions.count - 1;
+}
+
+static void write_stream(struct trace_writer *writer, uint32_t id)
+{
+	const struct stream *stream = &writer->catalog.streams.items[id];
+	struct buffer *meta = &writer->pending[FILE_META];
+	size_t start = section_begin(meta);
+
+	buffer_put_number(meta, id);
+	buffer_put_number(meta, stream->pid);
+	buffer_put_number(meta, stream->tid);
+	buffer_put_number(meta, stream->parent_pid);
+	buffer_put_number(meta, stream->image);
+	buffer_put_number(meta, stream->flags);
+	buffer_put_number(meta, stream->start);
+	buffer_put_string(meta, stream->name);
+	section_end(meta, start, SECTION_STREAM, 0);
+}
+
+uint32_t trace_writer_add_stream(struct trace_writer *writer, const struct stream *stream)
+{
+	array_push(&writer->catalog.streams, *stream);
+	write_stream(writer, writer->catalog.streams.count - 1);
+	return writer->catalog.streams.count - 1;
+}
+
+void trace_writer_rename_stream(struct trace_writer *writer, uint32_t stream, const char *name)
+{
+	struct stream *renamed = &writer->catalog.streams.items[stream];
+
+	if (strncmp(renamed->name, name, sizeof(renamed->name) - 1) == 0)
+		return;
+	snprintf(renamed->name, sizeof(renamed->name), "%.15s", name);
+	write_stream(writer, stream);
+}
+
+void trace_writer_add_mapping(struct trace_writer *writer, uint32_t image, uint32_t module,
+			      uint64_t bias)
+{
+	struct buffer *meta = &writer->pending[FILE_META];
+	size_t start = section_begin(meta);
+
+	catalog_set_bias(&writer->catalog, image, module, bias);
+	buffer_put_number(meta, image);
+	buffer_put_number(meta, module);
+	buffer_put_number(meta, bias);
+	section_end(meta, start, SECTION_MAPPING, 0);
+}
+
+void trace_writer_set(struct trace_writer *writer, const char *key, const char *format, ...)
+{
+	struct buffer *meta = &writer->pending[FILE_META];
+	size_t start = section_begin(meta);
+	_cleanup_free_ char *value = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	int length = vasprintf(&value, format, arguments);
+	va_end(arguments);
+	catalog_set(&writer->catalog, key, must_have_memory(length < 0 ? NULL : value));
+	buffer_put_string(meta, key);
+	buffer_put_string(meta, value);
+	section_end(meta, start, SECTION_PROPERTY, 0);
+}
+
+void trace_writer_add_task_line(struct trace_writer *writer, const char *line)
+{
+	buffer_put_bytes(&writer->pending[FILE_TASKS], line, strlen(line));
+	buffer_put_bytes(&writer->pending[FILE_TASKS], "\n", 1);
+}
+
+// Calls below the least depth since the last chunk began are unchanged, apart from the innermost
+// of them. A deep stack takes those from an earlier chunk.
+static void put_open_calls(struct trace_writer *writer, struct stream_writer *stream)
+{
+	size_t shared = subtract_or_zero(stream->least_depth, 1);
+
+	if (shared < SHALLOW_DEPTH || stream->references.count >= MAX_REFERENCES)
+		shared = 0;
+	while (stream->references.count && array_last(&stream->references)->shared >= shared)
+		stream->references.count--;
+
+	buffer_put_number(&writer->head, shared);
+	if (shared)
+		buffer_put_number(&writer->head, array_last(&stream->references)->offset);
+	buffer_put_number(&writer->head, stream->stack.count - shared);
+	for (size_t i = shared; i < stream->stack.count; i++) {
+		const struct call *call = &stream->stack.items[i];
+
+		buffer_put_number(&writer->head, call->kind);
+		buffer_put_number(&writer->head,
+				  call->kind == EVENT_ATTACH ? call->fiber : call->function);
+		buffer_put_number(&writer->head, writer->first_time - call->start);
+		buffer_put_number(&writer->head, call->children);
+	}
+	array_push(&stream->references, (struct stack_reference){ writer->events_size, shared });
+	stream->least_depth = stream->stack.count;
+}
+
+static void begin_chunk(struct trace_writer *writer, struct stream_writer *stream, uint64_t time)
+{
+	writer->stream = stream;
+	writer->first_time = writer->time = time;
+	writer->op_count = writer->data_size = writer->head.count = 0;
+	buffer_put_number(&writer->head, stream->stream);
+	buffer_put_number(&writer->head, stream->sequence);
+	buffer_put_number(&writer->head, time);
+	put_open_calls(writer, stream);
+}
+
+static void put_plane(struct trace_writer *writer, const void *plane, size_t size)
+{
+	struct buffer *events = &writer->pending[FILE_EVENTS];
+
+	buffer_put_number(events, size);
+	if (!writer->compressor) {
+		buffer_put_bytes(events, plane, size);
+		return;
+	}
+
+	size_t room = ZSTD_compressBound(size);
+	_cleanup_free_ void *packed = xreallocarray(NULL, room, 1);
+	size_t packed_size =
+		ZSTD_compressCCtx(writer->compressor, packed, room, plane, size, COMPRESSION_LEVEL);
+
+	if (ZSTD_isError(packed_size)) {
+		writer->failure = ENOMEM;
+		return;
+	}
+	buffer_put_number(events, packed_size);
+	buffer_put_bytes(events, packed, packed_size);
+}
+
+static void end_chunk(struct trace_writer *writer)
+{
+	struct stream_writer *stream = take_ptr(writer->stream);
+	struct buffer *events = &writer->pending[FILE_EVENTS];
+
+	if (!stream)
+		return;
+
+	size_t start = section_begin(events);
+
+	buffer_put_bytes(events, writer->head.items, writer->head.count);
+	buffer_put_number(events, writer->time - writer->first_time);
+	put_plane(writer, writer->ops, writer->op_count * sizeof(*writer->ops));
+	put_plane(writer, writer->data, writer->data_size);
+	section_end(events, start, SECTION_CHUNK, writer->compressor ? SECTION_COMPRESSED : 0);
+
+	struct index_entry entry = {
+		.offset = writer->events_size,
+		.first_time = writer->first_time,
+		.length = events->count - start,
+		.stream = stream->stream,
+		.sequence = stream->sequence++,
+	};
+
+	entry.checksum = index_checksum(&entry);
+	buffer_put_bytes(&writer->pending[FILE_INDEX], &entry, sizeof(entry));
+	writer->events_size += entry.length;
+	if (events->count >= FLUSH_BYTES)
+		write_pending(writer);
+}
+
+// The chunk has room for them.
+static void encode(struct trace_writer *writer, const struct event *events, size_t count)
+{
+	struct call_stack stack = writer->stream->stack;
+	size_t least_depth = writer->stream->least_depth;
+	uint16_t *op = writer->ops + writer->op_count;
+	uint8_t *data = writer->data + writer->data_size;
+	uint64_t time = writer->time;
+
+	for (const struct event *event = events; event < events + count; event++) {
+		uint32_t function = event->function;
+
+		data = encode_number(data, event->time - time);
+		time = event->time;
+		if (event_closes(event->kind)) {
+			*op++ = event->kind;
+			call_stack_close(&stack, time);
+			least_depth = MIN(least_depth, stack.count);
+			continue;
+		}
+		if (unlikely(event->kind != EVENT_ENTRY)) {
+			*op++ = event->kind;
+			data = encode_number(encode_number(data, function), event->value);
+		} else if (likely(function < OP_WIDE_ENTRY - OP_ENTRY)) {
+			*op++ = OP_ENTRY + function;
+		} else {
+			*op++ = OP_WIDE_ENTRY + (function >> 16);
+			*op++ = function;
+		}
+		if (likely(event_opens(event->kind)))
+			call_stack_open(&stack, event);
+	}
+	writer->stream->stack = stack;
+	writer->stream->least_depth = least_depth;
+	writer->op_count = op - writer->ops;
+	writer->data_size = data - writer->data;
+	writer->time = time;
+}
+
+void trace_writer_append(struct trace_writer *writer, struct stream_writer *stream,
+			 const struct event *events, size_t count)
+{
+	for (size_t part; count; events += part, count -= part) {
+		if (writer->stream != stream || writer->op_count >= CHUNK_EVENTS) {
+			end_chunk(writer);
+			begin_chunk(writer, stream, events->time);
+		}
+		part = MIN(count, CHUNK_EVENTS - writer->op_count);
+		encode(writer, events, part);
+	}
+}
+
+void trace_writer_end_stream(struct trace_writer *writer, struct stream_writer *stream)
+{
+	if (writer->stream == stream)
+		end_chunk(writer);
+	array_free(&stream->stack);
+	array_free(&stream->references);
+}
+
+struct error *trace_writer_flush(struct trace_writer *writer)
+{
+	end_chunk(writer);
+	write_pending(writer);
+	errno = writer->failure;
+	return writer->failure ? error_errno("cannot write to %s", writer->path) : NULL;
+}
+
+struct error *trace_writer_finish(struct trace_writer *writer)
+{
+	TRY(trace_writer_flush(writer));
+	trace_writer_set(writer, "events_size", "%" PRIu64, writer->events_size);
+	return trace_writer_flush(writer);
+}

@@ -1,0 +1,70 @@
+#include "view/format.h"
+
+#include "base/units.h"
+
+char *format_decimal(char *at, uint64_t value, size_t width)
+{
+	char digits[20];
+	size_t count = 0;
+
+	do
+		digits[count++] = (char)('0' + value % 10);
+	while (value /= 10);
+	for (; width > count; width--)
+		*at++ = ' ';
+	while (count)
+		*at++ = digits[--count];
+	return at;
+}
+
+static char *put_three_digits(char *at, unsigned value)
+{
+	at[0] = (char)('0' + value / 100);
+	at[1] = (char)('0' + value / 10 % 10);
+	at[2] = (char)('0' + value % 10);
+	return at + 3;
+}
+
+// Each unit is shown with thousandths. uftrace puts seconds after the point of minutes, and so
+// prints 90 s as 1.030 m; that reads as the wrong number.
+char *format_duration(char *at, uint64_t nanoseconds, bool color)
+{
+	static const struct {
+		uint64_t thousandth;
+		char plain[4];
+		const char *colored;
+	} units[] = {
+		{ 1, " us", " us" },
+		{ NS_PER_US, " ms", " " STYLE_GREEN "ms" STYLE_RESET },
+		{ NS_PER_MS, "  s", " \033[33m s" STYLE_RESET },
+		{ 60 * NS_PER_MS, "  m", " " STYLE_RED " m" STYLE_RESET },
+		{ 3600 * NS_PER_MS, "  h", " " STYLE_RED " h" STYLE_RESET },
+	};
+	uint64_t value = nanoseconds;
+	size_t unit = 0;
+
+	while (unlikely(value >= 1000000) && unit + 1 < ARRAY_SIZE(units))
+		value = nanoseconds / units[++unit].thousandth;
+	if (likely(value < 10000)) {
+		at = put_literal(at, "  ");
+		*at++ = (char)('0' + value / 1000);
+	} else {
+		at = format_decimal(at, value / 1000, 3);
+	}
+	*at++ = '.';
+	at = put_three_digits(at, value % 1000);
+	if (unlikely(color))
+		return mempcpy(at, units[unit].colored, strlen(units[unit].colored));
+	return mempcpy(at, units[unit].plain, 3);
+}
+
+char *format_timestamp(char *at, uint64_t nanoseconds)
+{
+	unsigned fraction = nanoseconds % NS_PER_SECOND;
+
+	at = format_decimal(at, nanoseconds / NS_PER_SECOND, TIMESTAMP_WIDTH - 10);
+	*at++ = '.';
+	at = put_three_digits(at, fraction / 1000000);
+	at = put_three_digits(at, fraction / 1000 % 1000);
+	return put_three_digits(at, fraction % 1000);
+}

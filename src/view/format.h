@@ -1,0 +1,25 @@
+// Numbers as text, in uftrace's layouts. These write into a buffer and return the end; they may
+// write up to FORMAT_BYTES, and add no zero byte.
+#pragma once
+
+#include <string.h>
+
+#include "base/common.h"
+
+enum { FORMAT_BYTES = 48, DURATION_WIDTH = 10, TIMESTAMP_WIDTH = 18 };
+
+#define STYLE_RESET "\033[0m"
+#define STYLE_GRAY "\033[90m"
+#define STYLE_GREEN "\033[32m"
+#define STYLE_RED "\033[91m"
+
+#define put_literal(at, literal) ((char *)memcpy(at, literal, sizeof(literal) - 1) + sizeof(literal) - 1)
+
+// Right-aligned, and wider if need be.
+char *format_decimal(char *at, uint64_t value, size_t width);
+
+// " 12.345 us", in DURATION_WIDTH columns.
+char *format_duration(char *at, uint64_t nanoseconds, bool color);
+
+// "    12345.123456789", in TIMESTAMP_WIDTH columns.
+char *format_timestamp(char *at, uint64_t nanoseconds);

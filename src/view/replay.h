@@ -1,0 +1,22 @@
+// The call graph, laid out like source code.
+#pragma once
+
+#include "analysis/selection.h"
+#include "base/output.h"
+
+struct replay_options {
+	const char *fields; // the value of -f, or NULL
+	bool flat;
+	bool no_merge;
+	bool no_comment;
+	bool task_newline;
+	bool column_view;
+	unsigned column_offset;
+	bool nest_fibers; // under the call that switched to them
+};
+
+// Finds a mistake in the options before a program is run for them.
+struct error *replay_check(const struct replay_options *options);
+
+struct error *replay(struct selection *selection, const struct replay_options *options,
+		     struct output *out);

@@ -1,0 +1,175 @@
+#include "view/replay_fields.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "view/fields.h"
+#include "view/format.h"
+
+#define BLANK_DURATION "          "
+
+static char *put_interval(const struct line_columns *columns, uint64_t interval, char *at)
+{
+	return interval ? format_duration(at, interval, columns->color) : put_literal(at, BLANK_DURATION);
+}
+
+static inline char *put_duration(struct line_columns *columns, const struct line *line, char *at)
+{
+	if (line->has_duration)
+		return format_duration(at, line->duration, columns->color);
+	return unlikely(line->is_backtrace) ? put_literal(at, " backtrace") : put_literal(at, BLANK_DURATION);
+}
+
+static inline char *put_tid(struct line_columns *columns, const struct line *line, char *at)
+{
+	if (unlikely(line->stream != columns->stream)) {
+		int32_t tid = columns->selection->trace->catalog.streams.items[line->stream].tid;
+		char *end = put_literal(format_decimal(put_literal(columns->tid, "["), tid, 7), "]");
+
+		columns->stream = line->stream;
+		columns->tid_length = end - columns->tid;
+	}
+	memcpy(at, columns->tid, 16);
+	return at + columns->tid_length;
+}
+
+static char *put_address(struct line_columns *columns, const struct line *line, char *at)
+{
+	return at + sprintf(at, "%12" PRIx64,
+			    catalog_address(&columns->selection->trace->catalog, line->stream, line->function));
+}
+
+static char *put_time(struct line_columns *columns, const struct line *line, char *at)
+{
+	return format_timestamp(at, line->time);
+}
+
+static char *put_delta(struct line_columns *columns, const struct line *line, char *at)
+{
+	uint64_t last = columns->last_times[line->stream];
+
+	columns->last_times[line->stream] = line->time;
+	return put_interval(columns, last ? subtract_or_zero(line->time, last) : 0, at);
+}
+
+static char *put_elapsed(struct line_columns *columns, const struct line *line, char *at)
+{
+	return put_interval(columns, subtract_or_zero(line->time, columns->selection->trace->origin), at);
+}
+
+static char *put_task(struct line_columns *columns, const struct line *line, char *at)
+{
+	_cleanup_free_ char *name =
+		text_printable(columns->selection->trace->catalog.streams.items[line->stream].name);
+
+	return at + sprintf(at, "%15s", name);
+}
+
+static char *put_module(struct line_columns *columns, const struct line *line, char *at)
+{
+	const struct catalog *catalog = &columns->selection->trace->catalog;
+	char **name = &columns->module_names[catalog->functions.items[line->function].module];
+
+	if (!*name) {
+		_cleanup_free_ char *start = xstrndup(path_name(catalog_module_of(catalog, line->function)), 16);
+
+		*name = text_printable(start);
+	}
+	return at + sprintf(at, "%16s", *name);
+}
+
+enum { FIELD_DURATION = 1 << 0, FIELD_TID = 1 << 1, FIELD_TIME = 1 << 3, FIELD_ELAPSED = 1 << 5 };
+// With -r and no -f, the time comes first.
+#define TIME_FIRST (1U << 31)
+
+// In the order of the columns. A heading is as wide as its column.
+static const struct {
+	const char *name;
+	const char *heading;
+	char *(*put)(struct line_columns *columns, const struct line *line, char *at);
+} fields[] = {
+	{ "duration", " DURATION ", put_duration },
+	{ "tid", "   TID   ", put_tid },
+	{ "addr", "   ADDRESS  ", put_address },
+	{ "time", "     TIMESTAMP    ", put_time },
+	{ "delta", " TIMEDELTA", put_delta },
+	{ "elapsed", "  ELAPSED ", put_elapsed },
+	{ "task", "      TASK NAME", put_task },
+	{ "module", "     MODULE NAME", put_module },
+};
+
+struct error *line_columns_choose(const char *text, const struct filter_options *filters,
+				  uint32_t *chosen)
+{
+	*chosen = FIELD_DURATION | FIELD_TID;
+	if (text)
+		return fields_parse(FIELD_TABLE(fields), text, (1U << ARRAY_SIZE(fields)) - 1, chosen);
+	if (filters && (filters->start.set || filters->stop.set))
+		*chosen |= TIME_FIRST |
+			   (filters->start.elapsed || filters->stop.elapsed ? FIELD_ELAPSED : FIELD_TIME);
+	return NULL;
+}
+
+void line_columns_init(struct line_columns *columns, struct selection *selection, uint32_t chosen,
+		       bool color)
+{
+	const struct catalog *catalog = &selection->trace->catalog;
+
+	*columns = (struct line_columns){
+		.selection = selection,
+		.chosen = chosen,
+		.color = color,
+		.last_times = xcalloc(catalog->streams.count, sizeof(uint64_t)),
+		.module_names = xcalloc(catalog->modules.count, sizeof(char *)),
+		.stream = UINT32_MAX,
+	};
+}
+
+void line_columns_deinit(struct line_columns *columns)
+{
+	for (size_t i = 0; i < columns->selection->trace->catalog.modules.count; i++)
+		free(columns->module_names[i]);
+	free(columns->module_names);
+	free(columns->last_times);
+}
+
+// Takes the next column out of `remaining`, and returns its index.
+static size_t take_column(uint32_t *remaining)
+{
+	uint32_t candidates = *remaining & TIME_FIRST ? *remaining & (FIELD_TIME | FIELD_ELAPSED) : *remaining;
+	size_t index = __builtin_ctz(candidates);
+
+	*remaining &= ~(TIME_FIRST | 1U << index);
+	return index;
+}
+
+void line_columns_print_heading(const struct line_columns *columns, struct output *out)
+{
+	if (!columns->chosen)
+		return;
+	output_string(out, "#");
+	for (uint32_t remaining = columns->chosen; remaining;)
+		output_printf(out, "%s ", fields[take_column(&remaining)].heading);
+	output_string(out, "  FUNCTION\n");
+}
+
+void line_columns_print_blank(const struct line_columns *columns, struct output *out)
+{
+	for (uint32_t remaining = columns->chosen; remaining;)
+		output_repeat(out, ' ', strlen(fields[take_column(&remaining)].heading) + 1);
+	output_string(out, columns->chosen ? " | \n" : "\n");
+}
+
+char *line_columns_format(struct line_columns *columns, const struct line *line, char *at)
+{
+	if (likely(columns->chosen == (FIELD_DURATION | FIELD_TID))) {
+		at = put_duration(columns, line, put_literal(at, " "));
+		at = put_tid(columns, line, put_literal(at, " "));
+	} else {
+		for (uint32_t remaining = columns->chosen; remaining;)
+			at = fields[take_column(&remaining)].put(columns, line, put_literal(at, " "));
+	}
+	return columns->chosen ? put_literal(at, " | ") : at;
+}

@@ -1,0 +1,297 @@
+#include "view/report_table.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "view/format.h"
+
+enum { CELL_BYTES = 3 * FORMAT_BYTES, DIFFERENCE_WIDTH = 11, PERCENT_WIDTH = 8 };
+
+static const int unit_widths[] = {
+	[UNIT_TIME] = DURATION_WIDTH, [UNIT_COUNT] = 10, [UNIT_SPREAD] = 10,
+	[UNIT_TIMESTAMP] = TIMESTAMP_WIDTH, [UNIT_TID] = 7,
+};
+
+#define for_each_chosen(column, table)                                                 \
+	for (const struct column *column = (table)->columns;                           \
+	     column < (table)->columns + (table)->column_count; column++)              \
+		if ((table)->chosen & 1U << (column - (table)->columns))
+
+void table_deinit(struct table *table)
+{
+	array_free(&table->keys);
+	array_free(&table->rows);
+}
+
+struct error *table_parse_keys(struct table *table, const char *text, const char *name_key,
+			       const char *prefix)
+{
+	_cleanup_strings_ struct strings keys = {};
+
+	text_split(text, ",", &keys);
+	if (!keys.count)
+		array_push(&keys, xstrdup(""));
+	array_for_each(key, &keys) {
+		_cleanup_free_ char *prefixed = xasprintf("%s-%s", prefix ?: "", *key);
+		int index = MAX(field_find(table_fields(table), *key), field_find(table_fields(table), prefixed));
+
+		if (index < 0 && !text_equal(*key, name_key)) {
+			_cleanup_free_ char *others = xasprintf(", %s", name_key);
+			_cleanup_free_ char *with_total = xasprintf("total-%s", *key);
+			struct error *err = field_unknown(table_fields(table), "sort key", *key, others);
+
+			if (field_find(table_fields(table), with_total) >= 0)
+				err = error_hint(err, "'%s' goes with --avg-total or --avg-self", *key);
+			return error_as(ERROR_SORT_KEY, err);
+		}
+		array_push(&table->keys, index < 0 ? SORT_BY_NAME : index);
+	}
+	return NULL;
+}
+
+unsigned table_needs(const struct table *table)
+{
+	unsigned needs = 0;
+
+	for_each_chosen(column, table)
+		needs |= column->needs;
+	array_for_each(key, &table->keys)
+		needs |= *key == SORT_BY_NAME ? 0 : table->columns[*key].needs;
+	return needs;
+}
+
+static uint64_t value_of(const struct column *column, const void *subject)
+{
+	return subject ? column->value(subject) : 0;
+}
+
+static bool shows_percent(const struct table *table, const struct column *column)
+{
+	return table->options->policy.percent && column->unit == UNIT_TIME;
+}
+
+// Larger values come first.
+static long double sort_value(const struct table *table, const struct column *column, const struct row *row)
+{
+	const struct report_options *options = table->options;
+	long double base = value_of(column, row->subject), other = value_of(column, row->other);
+
+	if (!table->is_diff || options->sort_column == 0)
+		return column->unit == UNIT_TID ? -base : base;
+	if (options->sort_column == 1)
+		return other;
+
+	long double change = other - base;
+
+	if (shows_percent(table, column))
+		change = base ? change / base : 0;
+	return options->policy.absolute ? fabsl(change) : change;
+}
+
+static int compare_rows(const void *a, const void *b, void *context)
+{
+	const struct table *table = context;
+	int by_name = strcmp(((const struct row *)a)->name, ((const struct row *)b)->name);
+
+	array_for_each(key, &table->keys) {
+		int order = by_name;
+
+		if (*key != SORT_BY_NAME) {
+			long double first = sort_value(table, &table->columns[*key], a);
+			long double second = sort_value(table, &table->columns[*key], b);
+
+			order = compare_values(second, first);
+		}
+		if (order)
+			return order;
+	}
+	return by_name;
+}
+
+static char *format_value(char *at, enum unit unit, uint64_t value, bool color)
+{
+	switch (unit) {
+	case UNIT_TIME:
+		return format_duration(at, value, color);
+	case UNIT_SPREAD:
+		return at + sprintf(at, "%9.2f%%", (double)value / 100);
+	case UNIT_TIMESTAMP:
+		return format_timestamp(at, value);
+	default:
+		return format_decimal(at, value, unit_widths[unit]);
+	}
+}
+
+static const char *color_of_change(uint64_t base, uint64_t other)
+{
+	double percent = base ? 100 * ((double)other - (double)base) / (double)base : 100;
+
+	if (percent > 3)
+		return percent > 30 ? STYLE_RED : "\033[35m";
+	if (percent < -3)
+		return percent < -30 ? "\033[94m" : "\033[36m";
+	return "";
+}
+
+// The other value less the base.
+static void print_difference(const struct table *table, const struct column *column, uint64_t base,
+			     uint64_t other, int width, struct output *out)
+{
+	uint64_t size = other > base ? other - base : base - other;
+	char sign = other < base ? '-' : '+', text[CELL_BYTES], duration[FORMAT_BYTES];
+
+	if (shows_percent(table, column) && (!base || !other)) {
+		strcpy(text, "N/A ");
+	} else if (shows_percent(table, column)) {
+		sprintf(text, "%c%.2f%%", sign, 100 * (double)size / (double)base);
+	} else if (column->unit == UNIT_SPREAD) {
+		sprintf(text, "%c%.2f%%pt", sign, (double)size / 100);
+	} else if (column->unit != UNIT_TIME && column->unit != UNIT_TIMESTAMP) {
+		sprintf(text, "%c%" PRIu64, sign, size);
+	} else if (size) {
+		*format_duration(duration, size, false) = 0;
+		sprintf(text, "%c%s", sign, duration + strspn(duration, " "));
+	} else {
+		strcpy(text, "0 us");
+	}
+
+	const char *color = out->color && size ? color_of_change(base, other) : "";
+
+	output_printf(out, "%s%*s%s", color, width, text, *color ? STYLE_RESET : "");
+}
+
+static int difference_width(const struct table *table, const struct column *column)
+{
+	if (!table->options->policy.full)
+		return DIFFERENCE_WIDTH;
+	return shows_percent(table, column) || column->unit == UNIT_COUNT ? PERCENT_WIDTH : DIFFERENCE_WIDTH;
+}
+
+static int width_of(const struct table *table, const struct column *column)
+{
+	if (!table->is_diff)
+		return unit_widths[column->unit];
+	return table->options->policy.full * 2 * (unit_widths[column->unit] + 2) +
+	       difference_width(table, column);
+}
+
+static void print_value(enum unit unit, uint64_t value, struct output *out)
+{
+	output_commit(out, format_value(output_reserve(out, CELL_BYTES), unit, value, out->color));
+}
+
+static void print_diff_cell(const struct table *table, const struct column *column, const struct row *row,
+			    struct output *out)
+{
+	const void *sides[] = { row->subject, row->other };
+	int width = difference_width(table, column);
+
+	for (size_t i = 0; i < 2 && table->options->policy.full; i++) {
+		// Counts leave their difference more room, in a column of the same width.
+		if (column->unit == UNIT_COUNT) {
+			output_printf(out, "%10" PRIu64 " ", value_of(column, sides[i]));
+			width++;
+		} else if (sides[i]) {
+			print_value(column->unit, column->value(sides[i]), out);
+			output_string(out, "  ");
+		} else {
+			output_printf(out, "%*s  ", unit_widths[column->unit], "-");
+		}
+	}
+	print_difference(table, column, value_of(column, row->subject), value_of(column, row->other), width,
+			 out);
+}
+
+static void print_heading_text(const struct table *table, const struct column *column, int width,
+			       struct output *out)
+{
+	const struct report_options *options = table->options;
+	bool full = table->is_diff && options->policy.full;
+	// The first manual calls the count "Nr. called" only in a full diff.
+	bool classic = options->classic && column->classic_heading && !options->fields &&
+		       (full || column->unit != UNIT_COUNT);
+	_cleanup_free_ char *heading =
+		xasprintf("%s%s", classic ? column->classic_heading : column->heading, full ? " (diff)" : "");
+
+	output_printf(out, "%*s", width, heading);
+}
+
+static void print_aligned(const struct table *table, struct output *out)
+{
+	const char *gap = table->is_diff ? "   " : "  ";
+
+	if (table->chosen) {
+		for_each_chosen(column, table) {
+			output_string(out, gap);
+			print_heading_text(table, column, width_of(table, column), out);
+		}
+		output_printf(out, "%s%s\n", gap, table->name_heading);
+		for_each_chosen(column, table) {
+			output_string(out, gap);
+			output_repeat(out, '=', width_of(table, column));
+		}
+		output_string(out, gap);
+		output_repeat(out, '=', table->name_rule);
+		output_string(out, "\n");
+	}
+	array_for_each(row, &table->rows) {
+		for_each_chosen(column, table) {
+			output_string(out, gap);
+			if (table->is_diff)
+				print_diff_cell(table, column, row, out);
+			else
+				print_value(column->unit, column->value(row->subject), out);
+		}
+		output_printf(out, "%s%-*s\n", gap, (int)table->name_width, row->name);
+	}
+}
+
+// Quoted as RFC 4180 asks, and kept from being a spreadsheet's formula.
+static void print_csv_text(const char *text, struct output *out)
+{
+	bool quoted = strpbrk(text, ",\"");
+
+	output_string(out, quoted ? "\"" : "");
+	output_string(out, *text && strchr("=+-@", *text) ? "'" : "");
+	for (; *text; text++)
+		output_repeat(out, *text, *text == '"' ? 2 : 1);
+	output_string(out, quoted ? "\"" : "");
+}
+
+static void print_csv(const struct table *table, struct output *out)
+{
+	output_string(out, "#");
+	for_each_chosen(column, table) {
+		print_heading_text(table, column, 0, out);
+		output_string(out, ",");
+	}
+	output_printf(out, "%s\n", table->name_heading);
+	array_for_each(row, &table->rows) {
+		for_each_chosen(column, table) {
+			if (table->is_diff)
+				print_diff_cell(table, column, row, out);
+			else if (column->unit == UNIT_SPREAD)
+				output_printf(out, "%.2f", (double)column->value(row->subject) / 100);
+			else
+				output_printf(out, "%*" PRIu64, column->unit == UNIT_TID ? unit_widths[UNIT_TID] : 0,
+					      column->value(row->subject));
+			output_string(out, ",");
+		}
+		print_csv_text(row->name, out);
+		output_string(out, "\n");
+	}
+}
+
+void table_print(struct table *table, struct output *out)
+{
+	if (table->rows.count)
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows, table);
+	if (table->options->csv) {
+		out->color = false;
+		print_csv(table, out);
+	} else {
+		print_aligned(table, out);
+	}
+}

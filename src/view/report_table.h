@@ -1,0 +1,63 @@
+// What the kinds of report share: choosing columns, sorting rows and printing them.
+#pragma once
+
+#include "view/fields.h"
+#include "view/report.h"
+
+enum unit { UNIT_TIME, UNIT_COUNT, UNIT_SPREAD, UNIT_TIMESTAMP, UNIT_TID };
+
+// What a column needs from the profile, beyond sums.
+enum needs { NEEDS_SPREADS = 1 << 0, NEEDS_HISTOGRAMS = 1 << 1 };
+
+struct column {
+	const char *name;
+	const char *heading;
+	enum unit unit; // a spread is in hundredths of a percent
+	unsigned needs;
+	uint64_t (*value)(const void *subject);
+	const char *classic_heading; // or NULL
+};
+
+struct row {
+	const char *name;
+	const void *subject; // for the columns' functions; NULL if it is only in the other trace
+	const void *other; // in the other trace, or NULL
+};
+
+// Sorts by the row's name, where a column's index would be.
+enum { SORT_BY_NAME = -1 };
+
+struct table {
+	const struct column *columns;
+	size_t column_count;
+	uint32_t chosen; // a bit for each column
+	ARRAY(int) keys;
+	const char *name_heading;
+	size_t name_rule; // the length of the rule under that heading
+	size_t name_width; // that names are padded to
+	bool is_diff;
+	const struct report_options *options;
+	ARRAY(struct row) rows;
+};
+
+void table_deinit(struct table *table);
+#define _cleanup_table_ _cleanup_(table_deinit)
+
+static inline struct field_table table_fields(const struct table *table)
+{
+	return (struct field_table){ table->columns, sizeof(struct column), table->column_count };
+}
+
+// Parses -s. `name_key` sorts by name. With a `prefix`, "avg" also means "PREFIX-avg".
+struct error *table_parse_keys(struct table *table, const char *text, const char *name_key,
+			       const char *prefix);
+
+// Of the chosen columns and the keys.
+unsigned table_needs(const struct table *table);
+
+// Sorts the rows, and prints them.
+void table_print(struct table *table, struct output *out);
+
+// The reports by thread. Without a selection, these only check the options.
+struct error *report_threads(struct selection *selection, const struct report_options *options,
+			     struct output *out);
