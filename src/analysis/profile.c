@@ -65,7 +65,9 @@ static inline void spread_merge(struct spread *spread, const struct spread *othe
 
 static inline void spread_add(struct spread *spread, uint64_t time, uint64_t start, bool is_empty)
 {
-	spread_merge(spread, &(struct spread){ time, time, time, start, start, (double)time * (double)time },
+	spread_merge(spread,
+		     &(struct spread){ time, time, time, start, start,
+				       (double)time * (double)time },
 		     is_empty);
 }
 
@@ -75,14 +77,15 @@ static void note_outermost(const struct job *job, struct profile_stream *stream,
 	bool is_main = job->row_of[function] == job->main_row;
 	bool have_main = job->row_of[stream->first_function] == job->main_row;
 
-	if (function && !have_main && (is_main || !stream->first_function || start < stream->first_start)) {
+	if (function && !have_main &&
+	    (is_main || !stream->first_function || start < stream->first_start)) {
 		stream->first_function = function;
 		stream->first_start = start;
 	}
 }
 
-static inline __attribute__((always_inline)) void
-account(const struct job *job, struct profile *profile, struct profile_stream *stream,
+static inline __attribute__((always_inline)) void account(
+	const struct job *job, struct profile *profile, struct profile_stream *stream,
 	const struct call *call, const struct event *closing, bool recursive)
 {
 	size_t index = job->row_of[call->function];
@@ -93,7 +96,8 @@ account(const struct job *job, struct profile *profile, struct profile_stream *s
 
 	if (unlikely(call->kind != EVENT_ENTRY)) {
 		// Neither end of a resumed call that does not return was seen.
-		if (call->kind == EVENT_ATTACH || (call->kind == EVENT_RESUME && closing->kind != EVENT_EXIT))
+		if (call->kind == EVENT_ATTACH ||
+		    (call->kind == EVENT_RESUME && closing->kind != EVENT_EXIT))
 			return;
 		counted = call->kind == EVENT_RESUME ||
 			  (profile->options.count_inherited && closing->kind == EVENT_EXIT);
@@ -132,7 +136,8 @@ static void count_events(struct worker *worker, uint32_t stream_id, const struct
 		if (event_closes(event->kind)) {
 			const struct call *call = call_stack_close(&stack, event->time);
 
-			account(job, &profile, &stream, call, event, --open_counts[row_of[call->function]]);
+			account(job, &profile, &stream, call, event,
+				--open_counts[row_of[call->function]]);
 			if (unlikely(!stack.count))
 				note_outermost(job, &stream, call->function, call->start);
 		} else if (likely(event_opens(event->kind))) {
@@ -176,7 +181,8 @@ static void *work(void *argument)
 			     trace->chunk_count;) {
 		size_t count = trace_read_index(trace, first, entries, CHUNKS_AT_ONCE);
 
-		count += trace_read_index(trace, first + count, entries + count, CHUNKS_AT_ONCE - count);
+		count += trace_read_index(trace, first + count, entries + count,
+					  CHUNKS_AT_ONCE - count);
 		for (size_t i = 0; i < count; i++) {
 			uint64_t time = chunk.time;
 
@@ -191,7 +197,8 @@ static void *work(void *argument)
 
 			uint64_t place = (uint64_t)chunk.stream << 32 | chunk.sequence;
 
-			if (place != follower || chunk.depth != worker->stack.count || chunk.time < time)
+			if (place != follower || chunk.depth != worker->stack.count ||
+			    chunk.time < time)
 				adopt_open_calls(worker, &chunk);
 			count_chunk(worker, &chunk, trace->extents[chunk.stream].last == first + i);
 			follower = place + 1;
@@ -206,9 +213,12 @@ static void merge(const struct job *job, struct profile *profile, const struct p
 		struct profile_row *row = &profile->rows[i];
 
 		if (profile->details && part->rows[i].calls) {
-			spread_merge(&profile->details[i].total, &part->details[i].total, !row->calls);
-			spread_merge(&profile->details[i].self, &part->details[i].self, !row->calls);
-			histogram_merge(&profile->details[i].histogram, &part->details[i].histogram);
+			spread_merge(&profile->details[i].total, &part->details[i].total,
+				     !row->calls);
+			spread_merge(&profile->details[i].self, &part->details[i].self,
+				     !row->calls);
+			histogram_merge(&profile->details[i].histogram,
+					&part->details[i].histogram);
 		}
 		row->seen |= part->rows[i].seen;
 		row->calls += part->rows[i].calls;
@@ -220,7 +230,8 @@ static void merge(const struct job *job, struct profile *profile, const struct p
 
 		profile->streams[i].calls += stream->calls;
 		profile->streams[i].time += stream->time;
-		note_outermost(job, &profile->streams[i], stream->first_function, stream->first_start);
+		note_outermost(job, &profile->streams[i], stream->first_function,
+			       stream->first_start);
 	}
 }
 
@@ -269,12 +280,13 @@ struct open_counts {
 	struct {
 		uint32_t stream;
 		uint32_t count;
-	} *rows;
+	} * rows;
 	struct map others;
 };
 
 // Returns the new count.
-static size_t change_open_count(struct open_counts *counts, uint32_t stream, uint32_t row, int change)
+static size_t change_open_count(struct open_counts *counts, uint32_t stream, uint32_t row,
+				int change)
 {
 	uint64_t key = (uint64_t)stream << 32 | row;
 	size_t count = map_get(&counts->others, key);
@@ -303,8 +315,8 @@ static void count_in_order(struct job *job, struct profile *profile)
 			continue;
 
 		bool closes = event_closes(step.event->kind);
-		size_t open = change_open_count(&counts, step.stream, job->row_of[step.call->function],
-						closes ? -1 : 1);
+		size_t open = change_open_count(&counts, step.stream,
+						job->row_of[step.call->function], closes ? -1 : 1);
 
 		if (!closes || step.event->kind == EVENT_PAUSE)
 			continue;
@@ -315,7 +327,8 @@ static void count_in_order(struct job *job, struct profile *profile)
 	}
 	while (walk_next_stranded(walk, &stranded))
 		account(job, profile, &profile->streams[stranded.stream], &stranded.call,
-			&(struct event){ .time = stranded.end, .kind = EVENT_CUT }, stranded.recursive);
+			&(struct event){ .time = stranded.end, .kind = EVENT_CUT },
+			stranded.recursive);
 	free(counts.rows);
 	map_deinit(&counts.others);
 }
@@ -355,7 +368,8 @@ void profile_init(struct profile *profile, struct selection *selection,
 	for (size_t id = catalog->functions.count; id-- > 1;) {
 		uint32_t *chosen = &profile->rows[job.row_of[id]].function;
 
-		if (job.row_of[id] && (!*chosen || catalog->functions.items[id].kind != FUNCTION_LIBRARY_CALL))
+		if (job.row_of[id] &&
+		    (!*chosen || catalog->functions.items[id].kind != FUNCTION_LIBRARY_CALL))
 			*chosen = id;
 	}
 

@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "trace/cursor.h"
 
-static void select_streams(struct selection *selection,
-				    const struct selection_options *options)
+static void select_streams(struct selection *selection, const struct selection_options *options)
 {
 	const struct catalog *catalog = &selection->trace->catalog;
 
@@ -48,8 +47,8 @@ static void find_switches(struct selection *selection)
 
 		stream_cursor_init(&cursor, selection->trace, stream, 0);
 		sieve_init(&sieve, rules);
-		for (size_t count;
-		     !sieve.ended && (count = stream_cursor_read(&cursor, batch, ARRAY_SIZE(batch)));)
+		for (size_t count; !sieve.ended &&
+				   (count = stream_cursor_read(&cursor, batch, ARRAY_SIZE(batch)));)
 			sieve_process(&sieve, batch, count, &marks);
 		sieve_deinit(&sieve);
 		stream_cursor_deinit(&cursor);

@@ -51,7 +51,8 @@ void sieve_rules_set_origin(struct sieve_rules *rules, uint64_t origin)
 	if (options->start.set)
 		rules->start = options->start.time + (options->start.elapsed ? origin : 0);
 	if (options->stop.set)
-		rules->stop = MIN(rules->stop, options->stop.time + (options->stop.elapsed ? origin : 0));
+		rules->stop =
+			MIN(rules->stop, options->stop.time + (options->stop.elapsed ? origin : 0));
 }
 
 void sieve_rules_warn_unmatched(const struct sieve_rules *rules)
@@ -78,12 +79,14 @@ void sieve_deinit(struct sieve *sieve)
 
 static bool is_on(const struct sieve *sieve)
 {
-	return !sieve->off && sieve->real_time >= sieve->rules->start && !sieve->rules->only_switches;
+	return !sieve->off && sieve->real_time >= sieve->rules->start &&
+	       !sieve->rules->only_switches;
 }
 
 static void give_backtrace(const struct sieve *sieve, size_t depth, struct events *out)
 {
-	struct event caller = { .time = sieve->calls.items[depth].opening.time, .kind = EVENT_CALLER };
+	struct event caller = { .time = sieve->calls.items[depth].opening.time,
+				.kind = EVENT_CALLER };
 
 	for (size_t i = 0; i < depth; i++) {
 		caller.function = sieve->calls.items[i].opening.function;
@@ -110,10 +113,11 @@ static void pass_open_calls(struct sieve *sieve, struct events *out)
 			next_on = MAX(next_on, sieve->passed);
 			while (next_on < sieve->calls.count && !calls[next_on].began_on)
 				next_on++;
-			opening.time =
-				next_on < sieve->calls.count ? calls[next_on].opening.time : sieve->time;
+			opening.time = next_on < sieve->calls.count ? calls[next_on].opening.time :
+								      sieve->time;
 			if (opening.kind == EVENT_ENTRY)
-				opening = (struct event){ opening.time, 0, opening.function, EVENT_RESUME };
+				opening = (struct event){ opening.time, 0, opening.function,
+							  EVENT_RESUME };
 			if (opening.kind == EVENT_RESUME)
 				opening.value += opening.time - call->opening.time;
 		} else if (sieve->rules->backtraces && (call->actions & ACTION_BACKTRACE)) {
@@ -217,7 +221,8 @@ static void compensate(struct sieve *sieve, const struct event *event)
 		uint32_t function = event->kind == EVENT_ENTRY ?
 					    event->function :
 					    array_last(&sieve->calls)->opening.function;
-		bool paired = sieve->rules->catalog->functions.items[function].kind == FUNCTION_PAIRED;
+		bool paired = sieve->rules->catalog->functions.items[function].kind ==
+			      FUNCTION_PAIRED;
 		const struct overhead *overhead = &sieve->rules->overheads[paired];
 		uint64_t inside = overhead->inside / 2;
 		uint64_t outside = subtract_or_zero(overhead->whole, overhead->inside) / 2;

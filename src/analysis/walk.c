@@ -135,7 +135,8 @@ static void start_stream(struct walk *walk, uint32_t stream)
 	struct selection *selection = walk->selection;
 	struct lane *lane = xcalloc(1, sizeof(*lane));
 	// Triggers with state, and compensation, depend on every earlier event.
-	bool may_seek = !(selection->filters.actions & ACTIONS_SWITCHING) && !selection->rules.compensate;
+	bool may_seek = !(selection->filters.actions & ACTIONS_SWITCHING) &&
+			!selection->rules.compensate;
 
 	stream_cursor_init(&lane->cursor, selection->trace, stream,
 			   may_seek ? selection->rules.start : 0);
@@ -159,17 +160,20 @@ static struct lane *choose_lane(struct walk *walk)
 	if (walk->heap.count) {
 		struct lane *root = walk->heap.items[0];
 
-		if (root->next == root->ready.count && !lane_refill(root, walk->selection->sieved)) {
+		if (root->next == root->ready.count &&
+		    !lane_refill(root, walk->selection->sieved)) {
 			lane_free(root);
 			walk->heap.items[0] = walk->heap.items[--walk->heap.count];
 		}
 		sink_root(walk);
 	}
-	while (walk->waiting.count && (!walk->heap.count || array_last(&walk->waiting)->first_time <=
-								    next_time(walk->heap.items[0])))
+	while (walk->waiting.count &&
+	       (!walk->heap.count ||
+		array_last(&walk->waiting)->first_time <= next_time(walk->heap.items[0])))
 		start_stream(walk, walk->waiting.items[--walk->waiting.count].stream);
 
-	walk->quiet_until = walk->waiting.count ? array_last(&walk->waiting)->first_time : UINT64_MAX;
+	walk->quiet_until = walk->waiting.count ? array_last(&walk->waiting)->first_time :
+						  UINT64_MAX;
 	for (size_t i = 1; i < MIN(walk->heap.count, 3); i++)
 		walk->quiet_until = MIN(walk->quiet_until, next_time(walk->heap.items[i]));
 	return walk->heap.count ? walk->heap.items[0] : NULL;
@@ -182,8 +186,9 @@ static void strand_calls(struct walk *walk, struct fiber *fiber)
 	while (fiber->calls.count) {
 		struct call call = fiber->calls.items[--fiber->calls.count];
 
-		array_push(&walk->stranded, (struct stranded_call){ call, fiber->since, fiber->stream,
-								    map_get(&seen, call.function) });
+		array_push(&walk->stranded,
+			   (struct stranded_call){ call, fiber->since, fiber->stream,
+						   map_get(&seen, call.function) });
 		map_set(&seen, call.function, true);
 	}
 }
@@ -193,7 +198,8 @@ static uint64_t current_fiber(const struct lane *lane)
 	return lane->stack.items[lane->fiber_depth - 1].fiber;
 }
 
-static void suspend_call(struct walk *walk, struct lane *lane, const struct call *call, uint64_t time)
+static void suspend_call(struct walk *walk, struct lane *lane, const struct call *call,
+			 uint64_t time)
 {
 	struct fiber *fiber = (struct fiber *)map_get(&walk->fibers, current_fiber(lane));
 
@@ -210,8 +216,9 @@ static void suspend_call(struct walk *walk, struct lane *lane, const struct call
 
 static void continue_call(struct walk *walk, struct lane *lane, struct call *call)
 {
-	struct fiber *fiber =
-		lane->fiber_depth ? (struct fiber *)map_get(&walk->fibers, current_fiber(lane)) : NULL;
+	struct fiber *fiber = lane->fiber_depth ?
+				      (struct fiber *)map_get(&walk->fibers, current_fiber(lane)) :
+				      NULL;
 	uint64_t now = call->start;
 
 	if (!fiber || array_last(&fiber->calls)->function != call->function) {
@@ -246,7 +253,8 @@ bool walk_next(struct walk *walk, struct step *step)
 {
 	struct lane *lane = walk->heap.count ? walk->heap.items[0] : NULL;
 
-	if (unlikely(!lane || lane->next == lane->ready.count || next_time(lane) >= walk->quiet_until)) {
+	if (unlikely(!lane || lane->next == lane->ready.count ||
+		     next_time(lane) >= walk->quiet_until)) {
 		lane = choose_lane(walk);
 		if (!lane)
 			return false;

@@ -17,21 +17,21 @@
 
 #define array_item_size(array) sizeof(typeof((array)->items[0]))
 
-#define array_reserve(array, total)                                                            \
-	do {                                                                                   \
-		size_t wanted_ = (total);                                                      \
-		if (unlikely(wanted_ > (array)->capacity)) {                                   \
-			(array)->capacity = MAX(wanted_, (array)->capacity * 2 + 4);           \
-			(array)->items = xreallocarray((array)->items, (array)->capacity,      \
-						       array_item_size(array));                \
-		}                                                                              \
+#define array_reserve(array, total)                                                       \
+	do {                                                                              \
+		size_t wanted_ = (total);                                                 \
+		if (unlikely(wanted_ > (array)->capacity)) {                              \
+			(array)->capacity = MAX(wanted_, (array)->capacity * 2 + 4);      \
+			(array)->items = xreallocarray((array)->items, (array)->capacity, \
+						       array_item_size(array));           \
+		}                                                                         \
 	} while (0)
 
-#define array_push(array, ...)                                    \
-	do {                                                      \
-		array_reserve(array, (array)->count + 1);         \
-		(array)->items[(array)->count] = (__VA_ARGS__);   \
-		(array)->count++;                                 \
+#define array_push(array, ...)                                  \
+	do {                                                    \
+		array_reserve(array, (array)->count + 1);       \
+		(array)->items[(array)->count] = (__VA_ARGS__); \
+		(array)->count++;                               \
 	} while (0)
 
 // Adds zeroed items until there are at least `total`.
@@ -48,13 +48,13 @@
 
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
-#define array_for_each(item, array)                          \
-	for (typeof((array)->items[0]) *item = (array)->items;   \
+#define array_for_each(item, array)                            \
+	for (typeof((array)->items[0]) *item = (array)->items; \
 	     (array)->count && item < (array)->items + (array)->count; item++)
 
-#define array_sort(array, compare)                                                      \
-	do {                                                                            \
-		if ((array)->count)                                                     \
+#define array_sort(array, compare)                                                              \
+	do {                                                                                    \
+		if ((array)->count)                                                             \
 			qsort((array)->items, (array)->count, array_item_size(array), compare); \
 	} while (0)
 

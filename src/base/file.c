@@ -19,7 +19,8 @@ bool write_all(int fd, const void *bytes, size_t size)
 bool read_all_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t count = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+		ssize_t count =
+			pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
 
 		if (count == 0)
 			errno = ENODATA;

@@ -13,11 +13,14 @@ static const struct {
 	const char *name;
 	enum log_domain domain;
 } domain_names[] = {
-	{ "callsight", LOG_MAIN }, { "symbol", LOG_SYMBOL }, { "demangle", LOG_DEMANGLE },
-	{ "filter", LOG_FILTER }, { "fstack", LOG_STACK }, { "session", LOG_SESSION },
-	{ "mcount", LOG_RUNTIME }, { "dynamic", LOG_PATCH }, { "uftrace", LOG_MAIN },
-	{ "plthook", LOG_PATCH }, { "wrap", LOG_RUNTIME }, { "kernel", LOG_DOMAIN_COUNT },
-	{ "event", LOG_DOMAIN_COUNT }, { "script", LOG_DOMAIN_COUNT }, { "dwarf", LOG_DOMAIN_COUNT },
+	{ "callsight", LOG_MAIN },     { "symbol", LOG_SYMBOL },
+	{ "demangle", LOG_DEMANGLE },  { "filter", LOG_FILTER },
+	{ "fstack", LOG_STACK },       { "session", LOG_SESSION },
+	{ "mcount", LOG_RUNTIME },     { "dynamic", LOG_PATCH },
+	{ "uftrace", LOG_MAIN },       { "plthook", LOG_PATCH },
+	{ "wrap", LOG_RUNTIME },       { "kernel", LOG_DOMAIN_COUNT },
+	{ "event", LOG_DOMAIN_COUNT }, { "script", LOG_DOMAIN_COUNT },
+	{ "dwarf", LOG_DOMAIN_COUNT },
 };
 
 static struct {
@@ -66,7 +69,8 @@ static struct error *set_domain(char *setting, uint64_t level)
 
 	_cleanup_free_ char *list = text_join(names, ARRAY_SIZE(names), ", ");
 
-	return error_hint(error_usage("unknown debug domain '%s'", setting), "choose from: %s", list);
+	return error_hint(error_usage("unknown debug domain '%s'", setting), "choose from: %s",
+			  list);
 }
 
 struct error *log_set_verbosity(unsigned level, const char *domains)
@@ -90,7 +94,8 @@ static void write_line(int fd, const char *prefix, const char *text)
 	dprintf(fd, "%s%s%s\n", prefix ?: "", prefix ? ": " : "  ", printable);
 }
 
-_printf_(2, 0) static void write_formatted(const char *prefix, const char *format, va_list arguments)
+_printf_(2, 0) static void write_formatted(const char *prefix, const char *format,
+					   va_list arguments)
 {
 	char *text;
 

@@ -27,7 +27,7 @@ uintptr_t map_remove(struct map *map, uint64_t key);
 uintptr_t map_get_text(const struct map *map, const char *text);
 void map_set_text(struct map *map, const char *text, uintptr_t value);
 
-#define map_for_each(entry, map)                                              \
-	for (struct map_entry *entry = (map)->entries;                        \
-	     entry && entry < (map)->entries + (map)->capacity; entry++)      \
+#define map_for_each(entry, map)                                         \
+	for (struct map_entry *entry = (map)->entries;                   \
+	     entry && entry < (map)->entries + (map)->capacity; entry++) \
 		if (entry->value)

@@ -8,7 +8,9 @@
 
 void output_init(struct output *out, int fd, bool color)
 {
-	*out = (struct output){ .fd = fd, .color = color, .buffer = xcalloc(OUTPUT_BUFFER_SIZE, 1) };
+	*out = (struct output){ .fd = fd,
+				.color = color,
+				.buffer = xcalloc(OUTPUT_BUFFER_SIZE, 1) };
 }
 
 struct error *output_deinit(struct output *out)

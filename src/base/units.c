@@ -10,14 +10,22 @@ struct unit {
 };
 
 static const struct unit time_units[] = {
-	{ "ns", 1 }, { "nsec", 1 }, { "us", NS_PER_US }, { "usec", NS_PER_US },
-	{ "ms", NS_PER_MS }, { "msec", NS_PER_MS }, { "s", NS_PER_SECOND }, { "sec", NS_PER_SECOND },
-	{ "m", 60 * NS_PER_SECOND }, { "min", 60 * NS_PER_SECOND }, {},
+	{ "ns", 1 },
+	{ "nsec", 1 },
+	{ "us", NS_PER_US },
+	{ "usec", NS_PER_US },
+	{ "ms", NS_PER_MS },
+	{ "msec", NS_PER_MS },
+	{ "s", NS_PER_SECOND },
+	{ "sec", NS_PER_SECOND },
+	{ "m", 60 * NS_PER_SECOND },
+	{ "min", 60 * NS_PER_SECOND },
+	{},
 };
 
 static const struct unit size_units[] = {
-	{ "b", 1 }, { "k", 1 << 10 }, { "kb", 1 << 10 }, { "m", 1 << 20 }, { "mb", 1 << 20 },
-	{ "g", 1 << 30 }, { "gb", 1 << 30 }, {},
+	{ "b", 1 },	   { "k", 1 << 10 }, { "kb", 1 << 10 }, { "m", 1 << 20 },
+	{ "mb", 1 << 20 }, { "g", 1 << 30 }, { "gb", 1 << 30 }, {},
 };
 
 // Integers only: a double would lose the nanoseconds of a timestamp.

@@ -13,11 +13,13 @@ static bool any_name(const char *name)
 	return true;
 }
 
-static void add_symbol(struct catalog *catalog, const struct symbol *symbol, enum function_kind kind)
+static void add_symbol(struct catalog *catalog, const struct symbol *symbol,
+		       enum function_kind kind)
 {
 	if (symbol->name)
 		array_push(&catalog->functions,
-			   (struct function){ xstrdup(symbol->name), symbol->address, symbol->size, 1, kind });
+			   (struct function){ xstrdup(symbol->name), symbol->address, symbol->size,
+					      1, kind });
 }
 
 static struct error *read_symbols(const char *path, struct catalog *catalog)
@@ -64,7 +66,8 @@ struct error *command_info(struct settings *settings, int *status)
 	const char *directory;
 	struct output out;
 
-	if (settings->system || (settings->symbols && settings->operands.count && !settings->record_first))
+	if (settings->system ||
+	    (settings->symbols && settings->operands.count && !settings->record_first))
 		return print_without_trace(settings);
 	TRY(prepare_analysis(settings, &directory, status));
 	TRY(trace_open(directory, &trace));

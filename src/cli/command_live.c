@@ -23,7 +23,8 @@ static struct error *record_and_open(struct settings *settings, const char *dire
 	return selection_init(selection, directory, &late);
 }
 
-static struct error *show(struct settings *settings, struct selection *selection, struct output *out)
+static struct error *show(struct settings *settings, struct selection *selection,
+			  struct output *out)
 {
 	if (settings->live_report) {
 		output_string(out, "#\n# uftrace report\n#\n");
@@ -35,15 +36,18 @@ static struct error *show(struct settings *settings, struct selection *selection
 
 struct error *command_live(struct settings *settings, int *status)
 {
-	_cleanup_free_ char *scratch = xasprintf("%s/callsight-live-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	_cleanup_free_ char *scratch =
+		xasprintf("%s/callsight-live-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	_cleanup_selection_ struct selection selection = {};
 	bool keep = settings->record_first;
 	struct output out;
 
 	if (!settings->persona->lenient && !settings->live_report &&
 	    (settings->report.sort || settings->report.average))
-		return error_hint(error_usage("live has no use for -s, --avg-total or --avg-self without --report"),
-				  "add --report");
+		return error_hint(
+			error_usage(
+				"live has no use for -s, --avg-total or --avg-self without --report"),
+			"add --report");
 	if (!settings->persona->lenient && settings->directory && !keep)
 		return error_hint(error_usage("live keeps no trace, so it has no use for -d"),
 				  "add --record to keep the trace there");
@@ -55,7 +59,8 @@ struct error *command_live(struct settings *settings, int *status)
 				  "set TMPDIR to a directory that you can write to");
 
 	struct error *err = record_and_open(
-		settings, keep ? settings->directory ?: settings->persona->directory : scratch, &selection, status);
+		settings, keep ? settings->directory ?: settings->persona->directory : scratch,
+		&selection, status);
 
 	// The files are open by now, so nothing is left behind however the replay ends.
 	TRY(error_first(err, keep ? NULL : directory_remove(scratch)));

@@ -9,7 +9,8 @@ static int exit_status(const struct persona *persona, const struct record_result
 	if (result->ended && WIFSIGNALED(result->status))
 		status = persona->uftrace_statuses ? 2 : 128 + WTERMSIG(result->status);
 	else if (result->ended)
-		status = persona->uftrace_statuses ? !!WEXITSTATUS(result->status) : WEXITSTATUS(result->status);
+		status = persona->uftrace_statuses ? !!WEXITSTATUS(result->status) :
+						     WEXITSTATUS(result->status);
 	return status ?: result->incomplete;
 }
 
@@ -20,17 +21,20 @@ struct error *record_operands(struct settings *settings, const char *directory,
 	struct record_result result;
 
 	if (!settings->operands.count)
-		return error_hint(error_usage("no program is named"), "write: %s %s [OPTION...] PROGRAM",
-				  settings->persona->name, settings->command ? settings->command->name : "live");
+		return error_hint(error_usage("no program is named"),
+				  "write: %s %s [OPTION...] PROGRAM", settings->persona->name,
+				  settings->command ? settings->command->name : "live");
 	if (options.nested_library_calls && settings->selection.filters.no_libcall)
-		return error_hint(error_usage("-l and --no-libcall cannot go together"), "leave one out");
+		return error_hint(error_usage("-l and --no-libcall cannot go together"),
+				  "leave one out");
 
 	options.command = settings->operands.items;
 	options.directory = directory;
 	options.filters = *filters;
 	options.force |= options.nested_library_calls;
 	if (settings->max_stack)
-		options.filters.depth = MIN(options.filters.depth ?: UINT32_MAX, settings->max_stack);
+		options.filters.depth =
+			MIN(options.filters.depth ?: UINT32_MAX, settings->max_stack);
 	TRY(record(&options, &result));
 	*status = exit_status(settings->persona, &result);
 	return NULL;

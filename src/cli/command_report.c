@@ -7,8 +7,10 @@ static struct error *check_combination(const struct settings *settings)
 	if (settings->persona->lenient)
 		return NULL;
 	if (options->subject != REPORT_FUNCTIONS && (settings->diff_directory || options->average))
-		return error_hint(error_usage("--diff, --avg-total and --avg-self are about functions, not threads"),
-				  "leave out --task or --threads; --tid picks a thread's functions");
+		return error_hint(
+			error_usage(
+				"--diff, --avg-total and --avg-self are about functions, not threads"),
+			"leave out --task or --threads; --tid picks a thread's functions");
 	if (options->sort_column >= 0 && !settings->diff_directory)
 		return error_hint(error_usage("--sort-column has no use without --diff"),
 				  "add --diff DIR, or sort with -s");
@@ -34,7 +36,8 @@ struct error *command_report(struct settings *settings, int *status)
 	}
 	open_output(settings, &out);
 
-	struct error *err = report(&selection, other.trace ? &other : NULL, &settings->report, &out);
+	struct error *err =
+		report(&selection, other.trace ? &other : NULL, &settings->report, &out);
 
 	err = error_first(err, close_output(&out));
 	trace_warn_of_gaps(selection.trace);

@@ -5,20 +5,22 @@
 const struct command commands[] = {
 	{ "record", FOR_RECORD, "PROGRAM [ARGUMENT...]", "Run a program and save its trace",
 	  "record -F handle_request -t 1ms ./server", command_record, false },
-	{ "replay", FOR_REPLAY, "", "Print a trace as a call graph", "replay -D 3 -t 100us", command_replay,
-	  false },
-	{ "live", FOR_LIVE, "PROGRAM [ARGUMENT...]", "Record and replay, keeping no trace (the default)",
-	  "live -N 'std::' ./program", command_live, false },
+	{ "replay", FOR_REPLAY, "", "Print a trace as a call graph", "replay -D 3 -t 100us",
+	  command_replay, false },
+	{ "live", FOR_LIVE, "PROGRAM [ARGUMENT...]",
+	  "Record and replay, keeping no trace (the default)", "live -N 'std::' ./program",
+	  command_live, false },
 	{ "report", FOR_REPORT, "", "Print counts and times for each function",
 	  "report -f +p50,p99 -s self", command_report, false },
-	{ "info", FOR_INFO, "[PROGRAM]", "Describe a trace and the machine that recorded it", "info --task",
-	  command_info, false },
+	{ "info", FOR_INFO, "[PROGRAM]", "Describe a trace and the machine that recorded it",
+	  "info --task", command_info, false },
 	{ .name = "dump", FOR_UNBUILT },
 	{ .name = "recv", FOR_UNBUILT },
 	{ .name = "graph", FOR_UNBUILT },
 	{ .name = "script", FOR_UNBUILT },
 	{ .name = "tui", FOR_UNBUILT },
-	// Reserved now, so that no command line that traces a program of that name ever changes meaning.
+	// Reserved now, so that no command line that traces a program of that name ever changes
+	// meaning.
 	{ .name = "calls", FOR_UNBUILT, .ours_alone = true },
 	{ .name = "flow", FOR_UNBUILT, .ours_alone = true },
 	{ .name = "objnew", FOR_UNBUILT, .ours_alone = true },
@@ -33,7 +35,8 @@ const struct command commands[] = {
 const struct command *command_find(const struct persona *persona, const char *word)
 {
 	for (const struct command *command = commands; command->name; command++) {
-		if (text_equal(command->name, word) && (persona->own_commands || !command->ours_alone))
+		if (text_equal(command->name, word) &&
+		    (persona->own_commands || !command->ours_alone))
 			return command;
 	}
 	return NULL;

@@ -15,7 +15,8 @@ static void print_usage(const struct settings *settings, struct output *out)
 		return;
 	}
 	output_printf(out, "%s: trace every call that a program makes\n\n", name);
-	output_printf(out, "usage: %s [COMMAND] [OPTION...] [PROGRAM [ARGUMENT...]]\n\nCommands:\n", name);
+	output_printf(out, "usage: %s [COMMAND] [OPTION...] [PROGRAM [ARGUMENT...]]\n\nCommands:\n",
+		      name);
 	for (const struct command *command = commands; command->name; command++) {
 		if (command->run)
 			output_printf(out, "  %-10s%s\n", command->name, command->summary);
@@ -29,9 +30,10 @@ static void print_options(const struct settings *settings, struct output *out)
 		if (!row->help || (settings->command && !(row->commands & settings->command->bit)))
 			continue;
 
-		_cleanup_free_ char *letter = row->letter ? xasprintf("-%c,", row->letter) : xstrdup("");
-		_cleanup_free_ char *spelling =
-			xasprintf("  %3s --%s%s%s", letter, row->name, row->value ? "=" : "", row->value ?: "");
+		_cleanup_free_ char *letter = row->letter ? xasprintf("-%c,", row->letter) :
+							    xstrdup("");
+		_cleanup_free_ char *spelling = xasprintf("  %3s --%s%s%s", letter, row->name,
+							  row->value ? "=" : "", row->value ?: "");
 
 		if (strlen(spelling) >= HELP_COLUMN)
 			output_printf(out, "%s\n%*s%s\n", spelling, HELP_COLUMN, "", row->help);
@@ -57,6 +59,7 @@ struct error *help_print(const struct settings *settings)
 	if (settings->help == HELP_OPTIONS)
 		print_options(settings, &out);
 	if (settings->help == HELP_USAGE)
-		output_printf(&out, "\n`%s [COMMAND] --help` lists the options.\n", settings->persona->name);
+		output_printf(&out, "\n`%s [COMMAND] --help` lists the options.\n",
+			      settings->persona->name);
 	return output_deinit(&out);
 }

@@ -16,7 +16,8 @@ static void occupy_standard_descriptors(void)
 	close_pointer(&fd);
 }
 
-static struct error *run(struct settings *settings, const struct persona *persona, char **arguments, int *status)
+static struct error *run(struct settings *settings, const struct persona *persona, char **arguments,
+			 int *status)
 {
 	TRY(settings_parse(settings, persona, arguments));
 	if (!arguments[0] || !arguments[1])
@@ -27,7 +28,8 @@ static struct error *run(struct settings *settings, const struct persona *person
 	if (settings->log_file)
 		TRY(log_open_file(settings->log_file));
 	log_debug(LOG_MAIN, 1, "%s %s", persona->name, persona->version);
-	return settings->command ? settings->command->run(settings, status) : command_live(settings, status);
+	return settings->command ? settings->command->run(settings, status) :
+				   command_live(settings, status);
 }
 
 static int status_of(const struct persona *persona, enum error_kind kind)

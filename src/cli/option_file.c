@@ -14,7 +14,8 @@ enum { LARGEST_FILE = 16 << 20 };
 // PowerShell and Notepad write UTF-16, which starts with a byte order mark.
 static struct error *decode(const uint8_t *bytes, size_t size, char **ret)
 {
-	bool is_wide = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+	bool is_wide = size >= 2 &&
+		       (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
 	size_t room = 2 * size;
 	_cleanup_free_ char *text = xcalloc(room + 1, 1);
 	char *in = (char *)bytes, *out = text;
@@ -69,7 +70,8 @@ static struct error *read_word(const char *text, const char **cursor, struct str
 		size_t length = strcspn(at + 1, *at == '"' ? "\"\r\n" : "'\r\n");
 
 		if (at[1 + length] != *at)
-			return error_hint(error_usage("line %zu: the quote %c is not closed", line_of(text, at), *at),
+			return error_hint(error_usage("line %zu: the quote %c is not closed",
+						      line_of(text, at), *at),
 					  "close it on the same line");
 		buffer_put_bytes(&word, at + 1, length);
 		at += length + 2;
@@ -101,8 +103,9 @@ struct error *option_file_read(const char *path, struct strings *words)
 	_cleanup_buffer_ struct buffer contents = {};
 
 	if (!read_file(path, LARGEST_FILE, &contents))
-		return error_as(ERROR_USAGE, error_hint(error_errno("cannot read the option file %s", path),
-							"give --opt-file a text file of options"));
+		return error_as(ERROR_USAGE,
+				error_hint(error_errno("cannot read the option file %s", path),
+					   "give --opt-file a text file of options"));
 
 	struct error *err = option_file_split(contents.items, contents.count, words);
 

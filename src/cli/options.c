@@ -9,8 +9,9 @@
 #define FILTERING (FOR_RECORD | ANALYSING)
 #define ALL (FILTERING | FOR_INFO)
 
-#define SETTER(name) \
-	struct error *name(struct settings *settings, const struct option_row *option, const char *value)
+#define SETTER(name)                                                                   \
+	struct error *name(struct settings *settings, const struct option_row *option, \
+			   const char *value)
 #define FIELD(type) (*(type *)((char *)settings + option->offset))
 #define AT(field) offsetof(struct settings, field)
 
@@ -101,7 +102,8 @@ static SETTER(set_count)
 
 static SETTER(set_average)
 {
-	enum report_average average = text_equal(option->name, "avg-self") ? AVERAGE_SELF : AVERAGE_TOTAL;
+	enum report_average average = text_equal(option->name, "avg-self") ? AVERAGE_SELF :
+									     AVERAGE_TOTAL;
 
 	if (settings->report.average && settings->report.average != average)
 		return error_hint(error_usage("--avg-total and --avg-self cannot go together"),

@@ -9,7 +9,8 @@ struct option_row {
 	const char *value; // its name in the help, or NULL if the option takes none
 	unsigned commands; // those that have a use for it
 	// NULL if it is not built yet.
-	struct error *(*set)(struct settings *settings, const struct option_row *option, const char *value);
+	struct error *(*set)(struct settings *settings, const struct option_row *option,
+			     const char *value);
 	size_t offset; // for the setters that only store: where in struct settings
 	const char *help; // NULL to leave it out of the help
 };
@@ -18,4 +19,5 @@ struct option_row {
 extern const struct option_row option_rows[];
 
 // The setter of --opt-file, which the parser deals with itself.
-struct error *set_option_file(struct settings *settings, const struct option_row *option, const char *value);
+struct error *set_option_file(struct settings *settings, const struct option_row *option,
+			      const char *value);

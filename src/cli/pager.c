@@ -44,11 +44,13 @@ static int start_pager(void)
 void open_output(const struct settings *settings, struct output *out)
 {
 	bool is_terminal = isatty(STDOUT_FILENO);
-	bool wants_color = is_terminal && !*(getenv("NO_COLOR") ?: "") && !text_equal(getenv("TERM") ?: "", "dumb");
+	bool wants_color = is_terminal && !*(getenv("NO_COLOR") ?: "") &&
+			   !text_equal(getenv("TERM") ?: "", "dumb");
 	int fd = is_terminal && !settings->no_pager ? start_pager() : STDOUT_FILENO;
 
 	signal(SIGPIPE, SIG_IGN);
-	output_init(out, fd, settings->color == COLOR_AUTO ? wants_color : settings->color == COLOR_ALWAYS);
+	output_init(out, fd,
+		    settings->color == COLOR_AUTO ? wants_color : settings->color == COLOR_ALWAYS);
 	out->is_paged = fd != STDOUT_FILENO;
 }
 
@@ -62,8 +64,9 @@ struct error *close_output(struct output *out)
 	close(out->fd);
 	waitpid(pager, &status, 0);
 	if (WIFEXITED(status) && WEXITSTATUS(status) == 127)
-		return error_first(error_hint(error_new("cannot run the pager '%s'", pager_command()),
-					      "set PAGER to another, or use --no-pager"),
-				   err);
+		return error_first(
+			error_hint(error_new("cannot run the pager '%s'", pager_command()),
+				   "set PAGER to another, or use --no-pager"),
+			err);
 	return err;
 }

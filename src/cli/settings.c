@@ -33,7 +33,8 @@ static struct error *with_help_hint(const struct parser *parser, struct error *e
 
 static char *spell(const struct given_option *given)
 {
-	return given->by_letter ? xasprintf("-%c", given->row->letter) : xasprintf("--%s", given->row->name);
+	return given->by_letter ? xasprintf("-%c", given->row->letter) :
+				  xasprintf("--%s", given->row->name);
 }
 
 static struct error *read_option_file(struct parser *parser, const char *path)
@@ -42,7 +43,8 @@ static struct error *read_option_file(struct parser *parser, const char *path)
 	size_t first = owned->count;
 
 	if (parser->depth == DEEPEST_OPTION_FILE || ++parser->files > MOST_OPTION_FILES)
-		return error_hint(error_usage("option files name each other without end, at %s", path),
+		return error_hint(error_usage("option files name each other without end, at %s",
+					      path),
 				  "remove the --opt-file that leads back");
 	TRY(option_file_read(path, owned));
 
@@ -59,18 +61,19 @@ static struct error *read_option_file(struct parser *parser, const char *path)
 }
 
 // Takes the value from the next word if `attached` is NULL.
-static struct error *take_option(struct parser *parser, struct given_option given, const char *attached,
-				 char ***words)
+static struct error *take_option(struct parser *parser, struct given_option given,
+				 const char *attached, char ***words)
 {
 	_cleanup_free_ char *spelling = spell(&given);
 
 	if (attached && !given.row->value)
-		return error_hint(error_usage("%s takes no value", spelling), "leave out '=%s'", attached);
+		return error_hint(error_usage("%s takes no value", spelling), "leave out '=%s'",
+				  attached);
 	if (given.row->value) {
 		given.value = attached ?: **words;
 		if (!given.value)
-			return error_hint(error_usage("%s needs a value", spelling), "write: %s %s", spelling,
-					  given.row->value);
+			return error_hint(error_usage("%s needs a value", spelling), "write: %s %s",
+					  spelling, given.row->value);
 		*words += !attached;
 	}
 	if (given.row->set == set_option_file)
@@ -93,7 +96,8 @@ static struct error *find_long_option(const struct parser *parser, const char *s
 			*ret = row;
 			return NULL;
 		}
-		if (text_starts_with(row->name, name) && !(prefixed && text_equal((*ret)->name, row->name))) {
+		if (text_starts_with(row->name, name) &&
+		    !(prefixed && text_equal((*ret)->name, row->name))) {
 			*ret = row;
 			prefixed++;
 		}
@@ -107,7 +111,8 @@ static struct error *find_long_option(const struct parser *parser, const char *s
 	}
 
 	_cleanup_free_ char *near = suggestions_finish(&suggestions);
-	struct error *err = error_usage("%s option '--%s'", prefixed ? "ambiguous" : "unknown", name);
+	struct error *err =
+		error_usage("%s option '--%s'", prefixed ? "ambiguous" : "unknown", name);
 
 	return with_help_hint(parser, near ? error_hint(err, "did you mean %s?", near) : err);
 }
@@ -142,7 +147,8 @@ static bool runs_program(const struct parser *parser)
 {
 	const struct command *command = parser->settings->command;
 
-	return !command || (command->bit & (FOR_RECORD | FOR_LIVE | FOR_UNBUILT)) || parser->record_first;
+	return !command || (command->bit & (FOR_RECORD | FOR_LIVE | FOR_UNBUILT)) ||
+	       parser->record_first;
 }
 
 static struct error *parse_words(struct parser *parser, char **words)
@@ -151,14 +157,16 @@ static struct error *parse_words(struct parser *parser, char **words)
 
 	for (bool options_ended = false; *words;) {
 		char *word = *words++;
-		const struct command *named = options_ended ? NULL : command_find(settings->persona, word);
+		const struct command *named = options_ended ? NULL :
+							      command_find(settings->persona, word);
 
 		if (!options_ended && text_equal(word, "--")) {
 			options_ended = true;
 		} else if (!options_ended && word[0] == '-' && word[1]) {
 			TRY(word[1] == '-' ? parse_long_option(parser, word, &words) :
 					     parse_letters(parser, word, &words));
-		} else if (named && (!settings->command || (parser->depth && named == settings->command))) {
+		} else if (named &&
+			   (!settings->command || (parser->depth && named == settings->command))) {
 			settings->command = named;
 		} else if (runs_program(parser)) {
 			// A program on the command line replaces one in an option file.
@@ -172,7 +180,8 @@ static struct error *parse_words(struct parser *parser, char **words)
 	return NULL;
 }
 
-static struct error *apply_option(struct parser *parser, const struct given_option *given, unsigned command_bits)
+static struct error *apply_option(struct parser *parser, const struct given_option *given,
+				  unsigned command_bits)
 {
 	struct settings *settings = parser->settings;
 	const struct option_row *row = given->row;
@@ -183,9 +192,10 @@ static struct error *apply_option(struct parser *parser, const struct given_opti
 	if (!row->set)
 		return with_help_hint(parser, error_usage("%s is not built yet", spelling));
 	if (!(row->commands & command_bits))
-		return with_help_hint(parser, error_usage("%s has no use for %s",
-							  settings->command ? settings->command->name : "live",
-							  spelling));
+		return with_help_hint(
+			parser, error_usage("%s has no use for %s",
+					    settings->command ? settings->command->name : "live",
+					    spelling));
 
 	struct error *err = row->set(settings, row, given->value);
 
@@ -195,12 +205,14 @@ static struct error *apply_option(struct parser *parser, const struct given_opti
 static struct error *apply_options(struct parser *parser)
 {
 	const struct command *command = parser->settings->command;
-	unsigned bits = (command ? command->bit : FOR_LIVE) | (parser->record_first ? FOR_RECORD : 0);
+	unsigned bits = (command ? command->bit : FOR_LIVE) |
+			(parser->record_first ? FOR_RECORD : 0);
 
 	if (command && !command->run)
 		return error_hint(error_usage("the command '%s' is not built yet", command->name),
 				  "the commands so far are record, replay, live, report and info; "
-				  "to trace a program of that name, write: live %s", command->name);
+				  "to trace a program of that name, write: live %s",
+				  command->name);
 	array_for_each(given, &parser->given)
 		TRY(apply_option(parser, given, bits));
 	return NULL;
@@ -208,7 +220,8 @@ static struct error *apply_options(struct parser *parser)
 
 static struct error *settle_format(struct settings *settings)
 {
-	static const char *const unbuilt[] = { "html", "json", "chrome", "flame-graph", "graphviz", "mermaid" };
+	static const char *const unbuilt[] = { "html",	      "json",	  "chrome",
+					       "flame-graph", "graphviz", "mermaid" };
 	const char *format = settings->format ?: "normal";
 	bool is_report = settings->command && settings->command->bit == FOR_REPORT;
 	const char *choices = is_report ? "normal, csv" : "normal";
@@ -218,13 +231,15 @@ static struct error *settle_format(struct settings *settings)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(unbuilt); i++) {
 		if (text_equal(format, unbuilt[i]))
-			return error_hint(error_usage("--format=%s is not built yet", format), "choose from: %s",
-					  choices);
+			return error_hint(error_usage("--format=%s is not built yet", format),
+					  "choose from: %s", choices);
 	}
-	return error_hint(error_usage("this command has no format '%s'", format), "choose from: %s", choices);
+	return error_hint(error_usage("this command has no format '%s'", format), "choose from: %s",
+			  choices);
 }
 
-struct error *settings_parse(struct settings *settings, const struct persona *persona, char **arguments)
+struct error *settings_parse(struct settings *settings, const struct persona *persona,
+			     char **arguments)
 {
 	struct parser parser = { .settings = settings };
 

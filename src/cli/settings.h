@@ -36,5 +36,6 @@ struct settings {
 };
 
 // Call settings_deinit() after an error too. The settings borrow `arguments`.
-struct error *settings_parse(struct settings *settings, const struct persona *persona, char **arguments);
+struct error *settings_parse(struct settings *settings, const struct persona *persona,
+			     char **arguments);
 void settings_deinit(struct settings *settings);

@@ -8,9 +8,9 @@
 #include "base/units.h"
 
 static const char *const color_names[] = {
-	[COLOR_RED] = "red", [COLOR_GREEN] = "green", [COLOR_BLUE] = "blue",
+	[COLOR_RED] = "red",	   [COLOR_GREEN] = "green",	[COLOR_BLUE] = "blue",
 	[COLOR_YELLOW] = "yellow", [COLOR_MAGENTA] = "magenta", [COLOR_CYAN] = "cyan",
-	[COLOR_BOLD] = "bold", [COLOR_GRAY] = "gray",
+	[COLOR_BOLD] = "bold",	   [COLOR_GRAY] = "gray",
 };
 
 static struct error *parse_depth(const char *text, struct treatment *treatment)
@@ -63,8 +63,8 @@ static const struct action_syntax {
 	{ "recover", 0, NULL }, // uftrace needs it to let a function unwind its stack; we never do
 };
 
-#define ACTION_LIST                                                                           \
-	"depth=N, time=TIME, trace, trace_on, trace_off, filter, notrace, hide, finish, "     \
+#define ACTION_LIST                                                                       \
+	"depth=N, time=TIME, trace, trace_on, trace_off, filter, notrace, hide, finish, " \
 	"color=COLOR, backtrace"
 
 static bool is_unbuilt_action(const char *word)
@@ -111,7 +111,8 @@ static struct error *parse_action(struct rule *rule, char *word, bool *found_act
 		if (strcasecmp(syntax->name, word) != 0)
 			continue;
 		if (!value != !syntax->parse_value)
-			return error_hint(error_usage("'%s' %s value", word, value ? "takes no" : "needs a"),
+			return error_hint(error_usage("'%s' %s value", word,
+						      value ? "takes no" : "needs a"),
 					  "the actions are: " ACTION_LIST);
 		*found_action = true;
 		rule->treatment.action.flags |= syntax->flag;
@@ -165,7 +166,8 @@ static struct error *parse_rule(const struct filters *filters, char *text, struc
 		return rule->module ? unknown_action(rule->module) :
 				      error_hint(error_usage("a trigger needs an action"),
 						 "write FUNCTION@ACTION, with: " ACTION_LIST);
-	return pattern_init(&rule->pattern, text, filters->options.match, filters->options.demangle);
+	return pattern_init(&rule->pattern, text, filters->options.match,
+			    filters->options.demangle);
 }
 
 struct error *filters_add(struct filters *filters, struct rule_text text)
@@ -223,7 +225,8 @@ struct error *parse_time_range(const char *text, struct filter_options *options)
 
 	TRY(parse_bound(start, &options->start));
 	TRY(parse_bound(tilde + 1, &options->stop));
-	if (options->start.set && options->stop.set && options->start.elapsed == options->stop.elapsed &&
+	if (options->start.set && options->stop.set &&
+	    options->start.elapsed == options->stop.elapsed &&
 	    options->start.time > options->stop.time)
 		return error_hint(error_usage("the range '%s' ends before it starts", text),
 				  "put the earlier time first");
@@ -272,7 +275,8 @@ struct treatment filters_match(struct filters *filters, const char *name, const 
 		if (!module_matches(rule->module, module_path, is_library_call) ||
 		    !pattern_matches(&rule->pattern, shown))
 			continue;
-		log_debug(LOG_FILTER, 1, "-%c %s matches %s", rule->option, rule->pattern.text, shown);
+		log_debug(LOG_FILTER, 1, "-%c %s matches %s", rule->option, rule->pattern.text,
+			  shown);
 		rule->matched = true;
 		combine(&treatment, &rule->treatment);
 	}

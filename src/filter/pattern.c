@@ -30,7 +30,8 @@ static bool names_operator(const char *text)
 	if (!word || strcspn(text, ".?*+^$|[") < (size_t)(word - text))
 		return false;
 	word += strlen("operator");
-	return *word == ' ' || text_equal(word, "(cast)") || !word[strspn(word, "+-*/%^&|~!=<>,()[]")];
+	return *word == ' ' || text_equal(word, "(cast)") ||
+	       !word[strspn(word, "+-*/%^&|~!=<>,()[]")];
 }
 
 struct error *pattern_init(struct pattern *pattern, const char *text, enum match_type type,
@@ -44,8 +45,9 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum match
 	if (pattern->is_glob)
 		return NULL;
 	if (is_too_complex(text))
-		return error_hint(error_usage("the pattern '%.60s' is too long, or repeats too much", text),
-				  "split it into several options");
+		return error_hint(
+			error_usage("the pattern '%.60s' is too long, or repeats too much", text),
+			"split it into several options");
 
 	_cleanup_free_ regex_t *regex = xcalloc(1, sizeof(*regex));
 	int code = *text == '*' ? REG_BADRPT : regcomp(regex, text, REG_EXTENDED | REG_NOSUB);

@@ -75,14 +75,16 @@ struct error *directory_prepare(const char *given)
 
 	switch (examine(path)) {
 	case CONTENTS_OTHER:
-		return error_hint(error_new("%s exists, and is not just a trace, so it is left alone", path),
-				  "choose another name with -d, or move it");
+		return error_hint(
+			error_new("%s exists, and is not just a trace, so it is left alone", path),
+			"choose another name with -d, or move it");
 	case CONTENTS_EMPTY:
 		return NULL;
 	case CONTENTS_TRACE:
 		TRY(directory_remove(old));
 		if (rename(path, old) < 0)
-			return error_hint(error_errno("cannot move the earlier trace %s to %s", path, old),
+			return error_hint(error_errno("cannot move the earlier trace %s to %s",
+						      path, old),
 					  "choose another name with -d");
 		break;
 	case CONTENTS_ABSENT:

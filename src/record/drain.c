@@ -112,8 +112,8 @@ static void find_new_chunks(struct drain *drain)
 			continue;
 
 		const struct pool_task *task = &drain->pool->headers[index].task;
-		struct source *source =
-			(struct source *)map_get(&drain->sources, task->stream) ?: create_source(drain, task);
+		struct source *source = (struct source *)map_get(&drain->sources, task->stream) ?:
+						create_source(drain, task);
 
 		drain->owners[index] = source;
 		array_push(&source->chunks, index);
@@ -133,7 +133,8 @@ static void update_window(struct drain *drain, uint64_t first_time)
 	}
 	if (drain->pool->finish_ticks)
 		drain->rules->stop =
-			MIN(drain->rules->stop, timeline_convert(drain->timeline, drain->pool->finish_ticks));
+			MIN(drain->rules->stop,
+			    timeline_convert(drain->timeline, drain->pool->finish_ticks));
 }
 
 // Filters the converted events, and returns those that are to be stored.
@@ -166,9 +167,10 @@ static void take_words(struct drain *drain, struct source *source, uint32_t inde
 
 	for (size_t taken = 1; taken && source->words_taken < end; source->words_taken += taken) {
 		drain->converted.count = 0;
-		taken = intake_convert(&source->intake, drain->timeline, drain->catalog->functions.count,
-				       words + source->words_taken,
-				       MIN(end - source->words_taken, BATCH_WORDS), &drain->converted);
+		taken = intake_convert(&source->intake, drain->timeline,
+				       drain->catalog->functions.count, words + source->words_taken,
+				       MIN(end - source->words_taken, BATCH_WORDS),
+				       &drain->converted);
 
 		struct events *events = sift(drain, source);
 
@@ -203,7 +205,8 @@ static bool take_chunks(struct drain *drain, struct source *source, enum appetit
 		if (!is_final)
 			break;
 		if (source->writer.stream != UINT32_MAX)
-			trace_writer_rename_stream(drain->writer, source->writer.stream, header->task.name);
+			trace_writer_rename_stream(drain->writer, source->writer.stream,
+						   header->task.name);
 		free_chunk(drain, index);
 		source->chunks.items[i] = source->chunks.items[--source->chunks.count];
 		source->next_sequence++;

@@ -31,8 +31,8 @@ static void open_call(struct intake *intake, uint32_t kind, uint32_t function, u
 	intake->depth++;
 }
 
-static void convert_rare(struct intake *intake, uint32_t code, uint64_t value, size_t function_count,
-			 struct events *out)
+static void convert_rare(struct intake *intake, uint32_t code, uint64_t value,
+			 size_t function_count, struct events *out)
 {
 	switch (code) {
 	case RAW_EXIT:
@@ -62,19 +62,21 @@ static void convert_rare(struct intake *intake, uint32_t code, uint64_t value, s
 	case RAW_TRACE_ON:
 	case RAW_TRACE_OFF:
 		if (intake->gives_switches)
-		array_push(out, (struct event){ intake->time, 0, 0,
-						code == RAW_TRACE_ON ? EVENT_TRACE_ON : EVENT_TRACE_OFF });
+			array_push(out, (struct event){ intake->time, 0, 0,
+							code == RAW_TRACE_ON ? EVENT_TRACE_ON :
+									       EVENT_TRACE_OFF });
 		break;
 	default:
 		if (code >= RAW_ENTRY)
-			open_call(intake, EVENT_ENTRY, code - RAW_ENTRY < function_count ? code - RAW_ENTRY : 0,
-				  0, out);
+			open_call(intake, EVENT_ENTRY,
+				  code - RAW_ENTRY < function_count ? code - RAW_ENTRY : 0, 0, out);
 	}
 }
 
 // Takes plain entries and exits for as long as they last, with no branch on which is which.
-static size_t convert_plain(struct intake *intake, struct timeline *timeline, struct segment *cached,
-			    size_t function_count, const uint64_t *words, size_t count, struct events *out)
+static size_t convert_plain(struct intake *intake, struct timeline *timeline,
+			    struct segment *cached, size_t function_count, const uint64_t *words,
+			    size_t count, struct events *out)
 {
 	array_reserve(out, out->count + count);
 
@@ -92,7 +94,8 @@ static size_t convert_plain(struct intake *intake, struct timeline *timeline, st
 		if (unlikely(!(is_entry | (code == RAW_EXIT)) | (new_depth > room)))
 			break;
 
-		uint64_t converted = timeline_convert_near(timeline, &segment, epoch | (uint32_t)word);
+		uint64_t converted =
+			timeline_convert_near(timeline, &segment, epoch | (uint32_t)word);
 
 		time = MAX(time, converted);
 		depth = new_depth;
@@ -113,7 +116,8 @@ size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t f
 	struct segment segment = {};
 
 	for (size_t at = 0;; at++) {
-		at += convert_plain(intake, timeline, &segment, function_count, words + at, count - at, out);
+		at += convert_plain(intake, timeline, &segment, function_count, words + at,
+				    count - at, out);
 		if (at == count)
 			return at;
 
@@ -132,7 +136,8 @@ size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t f
 		}
 		// The start of a loss has no time of its own.
 		if (code != RAW_LOST || value) {
-			uint64_t time = timeline_convert_near(timeline, &segment, intake->epoch | (uint32_t)word);
+			uint64_t time = timeline_convert_near(timeline, &segment,
+							      intake->epoch | (uint32_t)word);
 
 			intake->time = MAX(intake->time, time);
 		}

@@ -38,7 +38,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 static void take_over_signals(struct pool *pool, sigset_t *blocked)
 {
-	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
 
 	signals.pool = pool;
 	signals.given_up = false;
@@ -70,7 +71,8 @@ static void prepend_setting(const char *name, const char *first)
 }
 
 // In the child. Returns only on failure.
-static void run_program(const struct program *program, const struct record_options *options, int pool_id)
+static void run_program(const struct program *program, const struct record_options *options,
+			int pool_id)
 {
 	_cleanup_free_ char *id = xasprintf("%d", pool_id);
 
@@ -82,7 +84,8 @@ static void run_program(const struct program *program, const struct record_optio
 		prepend_setting("ASAN_OPTIONS", "verify_asan_link_order=0:fast_unwind_on_malloc=0");
 		prepend_setting("LSAN_OPTIONS", "fast_unwind_on_malloc=0");
 	}
-	if (options->fixed_addresses && personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)
+	if (options->fixed_addresses &&
+	    personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)
 		return;
 	execv(program->path, options->command);
 }

@@ -46,7 +46,8 @@ static char *describe_load(void)
 	return xasprintf("%.2f / %.2f / %.2f (1 / 5 / 15 min)", load[0], load[1], load[2]);
 }
 
-void machine_describe(void (*take)(void *context, const char *key, const char *value), void *context)
+void machine_describe(void (*take)(void *context, const char *key, const char *value),
+		      void *context)
 {
 	struct utsname system = {};
 
@@ -57,7 +58,8 @@ void machine_describe(void (*take)(void *context, const char *key, const char *v
 		char *value;
 	} facts[] = {
 		{ "cpu", find_line("/proc/cpuinfo", "model name") },
-		{ "cpus", xasprintf("%d / %d (online / possible)", get_nprocs(), get_nprocs_conf()) },
+		{ "cpus",
+		  xasprintf("%d / %d (online / possible)", get_nprocs(), get_nprocs_conf()) },
 		{ "memory", describe_memory() },
 		{ "load", describe_load() },
 		{ "kernel", xasprintf("%s %s", system.sysname, system.release) },

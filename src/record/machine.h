@@ -2,4 +2,5 @@
 #pragma once
 
 // Calls `take` for each fact, with its key in the trace.
-void machine_describe(void (*take)(void *context, const char *key, const char *value), void *context);
+void machine_describe(void (*take)(void *context, const char *key, const char *value),
+		      void *context);

@@ -66,8 +66,8 @@ bool planner_filters_early(const struct filters *filters)
 	       (filters->actions & ACTIONS_SWITCHING);
 }
 
-static uint32_t intern_function(struct planner *planner, uint32_t module, const struct symbol *symbol,
-				enum function_kind kind)
+static uint32_t intern_function(struct planner *planner, uint32_t module,
+				const struct symbol *symbol, enum function_kind kind)
 {
 	struct map *known = &planner->modules.items[module].functions;
 	uint32_t id = map_get(known, symbol->address);
@@ -75,9 +75,10 @@ static uint32_t intern_function(struct planner *planner, uint32_t module, const 
 	if (id)
 		return id;
 
-	_cleanup_free_ char *by_address = symbol->name ? NULL : xasprintf("<%" PRIx64 ">", symbol->address);
-	struct function function = { by_address ?: (char *)symbol->name, symbol->address, symbol->size,
-				     module, kind };
+	_cleanup_free_ char *by_address =
+		symbol->name ? NULL : xasprintf("<%" PRIx64 ">", symbol->address);
+	struct function function = { by_address ?: (char *)symbol->name, symbol->address,
+				     symbol->size, module, kind };
 
 	id = trace_writer_add_function(planner->writer, &function);
 	if (!id)
@@ -89,8 +90,8 @@ static uint32_t intern_function(struct planner *planner, uint32_t module, const 
 	const struct treatment *treatment = &planner->rules->treatments.items[id];
 
 	if (treatment->action.flags & ACTIONS_COSMETIC)
-		trace_writer_set(planner->writer, "decoration", "%" PRIu32 " %d %d", id, treatment->color,
-				 !!(treatment->action.flags & ACTION_BACKTRACE));
+		trace_writer_set(planner->writer, "decoration", "%" PRIu32 " %d %d", id,
+				 treatment->color, !!(treatment->action.flags & ACTION_BACKTRACE));
 	return id;
 }
 
@@ -126,8 +127,9 @@ static struct plan_site convert_site(const struct elf_file *file, const struct s
 static bool is_leaf(const struct elf_file *file, const struct site *site)
 {
 	const struct symbol *function = &site->function;
-	_cleanup_decoded_ struct decoded *decoded = decode_function(
-		elf_file_code_at(file, function->address, function->size), function->address, function->size);
+	_cleanup_decoded_ struct decoded *decoded =
+		decode_function(elf_file_code_at(file, function->address, function->size),
+				function->address, function->size);
 
 	return decoded_is_leaf(decoded, site->address);
 }
@@ -141,15 +143,17 @@ static void plan_hooks(struct planner *planner, uint32_t id, struct elf_file *fi
 	array_for_each(each, &found) {
 		struct plan_site site = convert_site(file, each);
 		bool paired = each->kind == SITE_FUNCTION;
-		uint32_t function =
-			intern_function(planner, id, &each->function, paired ? FUNCTION_PAIRED : FUNCTION_NATIVE);
+		uint32_t function = intern_function(planner, id, &each->function,
+						    paired ? FUNCTION_PAIRED : FUNCTION_NATIVE);
 
 		assign_function(planner, &site, function);
-		if (!paired && (!site.function || ((site.action.flags & ACTION_NOTRACE) && is_leaf(file, each))))
+		if (!paired && (!site.function ||
+				((site.action.flags & ACTION_NOTRACE) && is_leaf(file, each))))
 			site.kind = SITE_ERASED;
 		array_push(&module->sites, site);
 		if (each->function.exported)
-			map_set_text(&planner->exporters, planner->catalog->functions.items[function].name, id);
+			map_set_text(&planner->exporters,
+				     planner->catalog->functions.items[function].name, id);
 		log_debug(LOG_PATCH, 2, "%s: %s", planner->catalog->functions.items[function].name,
 			  site.kind == SITE_ERASED ? "hook removed" : "hooked");
 	}
@@ -185,7 +189,8 @@ static void plan_library_calls(struct planner *planner, uint32_t id, struct elf_
 			site.quirk = QUIRK_DLOPEN_OWN_PATH;
 		if (recorded && !libcall.untraced)
 			assign_function(planner, &site,
-					intern_function(planner, id, &each->function, FUNCTION_LIBRARY_CALL));
+					intern_function(planner, id, &each->function,
+							FUNCTION_LIBRARY_CALL));
 		if (site.function || site.quirk)
 			array_push(&planner->modules.items[id].sites, site);
 	}
@@ -195,16 +200,18 @@ static void plan_library_calls(struct planner *planner, uint32_t id, struct elf_
 // Their calls through the PLT happen inside the loader and the allocator, where nothing else runs.
 static bool is_system_library(const struct elf_file *file)
 {
-	return file->soname &&
-	       (text_starts_with(file->soname, "libc.so") || text_starts_with(file->soname, "ld-linux"));
+	return file->soname && (text_starts_with(file->soname, "libc.so") ||
+				text_starts_with(file->soname, "ld-linux"));
 }
 
 static int compare_sites(const void *a, const void *b)
 {
-	return compare_values(((const struct plan_site *)a)->address, ((const struct plan_site *)b)->address);
+	return compare_values(((const struct plan_site *)a)->address,
+			      ((const struct plan_site *)b)->address);
 }
 
-static void plan_module(struct planner *planner, uint32_t id, struct elf_file *file, bool is_program)
+static void plan_module(struct planner *planner, uint32_t id, struct elf_file *file,
+			bool is_program)
 {
 	const struct record_options *options = planner->options;
 	struct planned_module *module = &planner->modules.items[id];
@@ -250,9 +257,11 @@ struct error *planner_add_module(struct planner *planner, const char *location, 
 		id = trace_writer_add_module(planner->writer, path, file->build_id);
 		map_set_text(&planner->by_identity, identity, id);
 		array_push(&planner->modules,
-			   (struct planned_module){ .identity = take_ptr(identity), xstrdup(location), dynamic });
+			   (struct planned_module){
+				   .identity = take_ptr(identity), xstrdup(location), dynamic });
 		plan_module(planner, id, file, is_program);
-		log_debug(LOG_SYMBOL, 1, "%s: %zu sites", path, planner->modules.items[id].sites.count);
+		log_debug(LOG_SYMBOL, 1, "%s: %zu sites", path,
+			  planner->modules.items[id].sites.count);
 	}
 	*module = planner->modules.items[id].dynamic == dynamic ? id : 0;
 	return NULL;
@@ -264,8 +273,8 @@ static bool is_doubled(const struct planner *planner, const struct plan_site *si
 	if (!site->slot || site->quirk || planner->options->double_library_calls)
 		return false;
 
-	uint32_t exporter =
-		map_get_text(&planner->exporters, planner->catalog->functions.items[site->function].name);
+	uint32_t exporter = map_get_text(&planner->exporters,
+					 planner->catalog->functions.items[site->function].name);
 
 	return exporter && catalog_is_loaded(planner->catalog, image, exporter);
 }
@@ -273,7 +282,8 @@ static bool is_doubled(const struct planner *planner, const struct plan_site *si
 void planner_plan(struct planner *planner, uint32_t id, uint32_t image, uint32_t first,
 		  struct mailbox *mailbox)
 {
-	const struct planned_module *module = &planner->modules.items[id < planner->modules.count ? id : 0];
+	const struct planned_module *module =
+		&planner->modules.items[id < planner->modules.count ? id : 0];
 	struct plan plan = module->plan;
 
 	array_for_each(site, &module->sites) {
@@ -297,7 +307,8 @@ static struct symbol find_symbol(struct planner *planner, uint32_t id, uint64_t 
 		// The location may lead through a process that has ended.
 		error_free(elf_file_open(planner->modules.items[id].location, &planner->open_file));
 		if (!planner->open_file)
-			error_free(elf_file_open(planner->catalog->modules.items[id].path, &planner->open_file));
+			error_free(elf_file_open(planner->catalog->modules.items[id].path,
+						 &planner->open_file));
 	}
 	if (!id || !planner->open_file)
 		return unnamed;
@@ -321,7 +332,8 @@ struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t
 	bool paired = symbol.address == address || !symbol.size;
 
 	assign_function(planner, &site,
-			intern_function(planner, id, &symbol, paired ? FUNCTION_PAIRED : FUNCTION_NATIVE));
+			intern_function(planner, id, &symbol,
+					paired ? FUNCTION_PAIRED : FUNCTION_NATIVE));
 	array_for_each(known, &planner->modules.items[id].sites) {
 		if (known->address + known->length == address && known->kind <= SITE_FENTRY)
 			site.kind = known->kind;

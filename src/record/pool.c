@@ -27,7 +27,8 @@ struct error *pool_create(struct shared_pool *shared, const struct pool_settings
 	// Linux lets processes attach to a removed segment for as long as anyone has it.
 	shmctl(shared->id, IPC_RMID, NULL);
 	if (err)
-		return error_hint(err, "recording needs %zu MB of System V shared memory: see `ipcs -l`",
+		return error_hint(err,
+				  "recording needs %zu MB of System V shared memory: see `ipcs -l`",
 				  (sizeof(struct pool) >> 20) + 1);
 
 	shared->pool = address;

@@ -38,9 +38,12 @@ static struct error *find_program(const char *name, char **ret)
 	}
 	if (stat(name, &status) < 0) {
 		if (directories.count)
-			return error_hint(error_new("cannot find '%s' in PATH or the current directory", name),
-					  "give the path of the program to trace");
-		return error_hint(error_errno("cannot run %s", name), "give the path of the program to trace");
+			return error_hint(
+				error_new("cannot find '%s' in PATH or the current directory",
+					  name),
+				"give the path of the program to trace");
+		return error_hint(error_errno("cannot run %s", name),
+				  "give the path of the program to trace");
 	}
 	if (!S_ISREG(status.st_mode))
 		return error_hint(error_new("cannot run %s: it is not a file", name),
@@ -70,8 +73,9 @@ static bool changes_user(const char *path)
 {
 	struct stat status;
 
-	return stat(path, &status) == 0 && (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-					    ((status.st_mode & S_ISGID) && status.st_gid != getgid()));
+	return stat(path, &status) == 0 &&
+	       (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+		((status.st_mode & S_ISGID) && status.st_gid != getgid()));
 }
 
 static struct error *check_program(struct program *program, const struct record_options *options)
@@ -87,17 +91,23 @@ static struct error *check_program(struct program *program, const struct record_
 		return error_hint(error_new("%s is not an x86-64 program", name),
 				  "only those can be traced so far; build it with -m64");
 	if (!file->has_interpreter && !(file->soname && options->force))
-		return error_hint(error_new("%s is statically linked, or is no program; tracing those is not built yet",
-					    name),
-				  "link it without -static");
+		return error_hint(
+			error_new(
+				"%s is statically linked, or is no program; tracing those is not built yet",
+				name),
+			"link it without -static");
 	if (changes_user(interpreter ?: program->path))
-		return error_hint(error_new("%s changes its user or group when run, so the loader will not let us in",
-					    name),
-				  "trace a copy of it, or record as its owner");
+		return error_hint(
+			error_new(
+				"%s changes its user or group when run, so the loader will not let us in",
+				name),
+			"trace a copy of it, or record as its owner");
 	if (!has_hooks(file) && !options->force) {
-		err = error_new("%s has no tracing hooks, so only its library calls would be seen", name);
+		err = error_new("%s has no tracing hooks, so only its library calls would be seen",
+				name);
 		err = error_hint(err, "rebuild it with:      -pg (or -finstrument-functions)");
-		err = error_hint(err, "to see just those:    %s record --force %s", options->name, name);
+		err = error_hint(err, "to see just those:    %s record --force %s", options->name,
+				 name);
 		return error_hint(err, "to trace it as it is: %s record -P . %s (not built yet)",
 				  options->name, name);
 	}
@@ -119,9 +129,10 @@ static struct error *find_runtime(struct program *program, const char *preferred
 			program->runtime = realpath(path, NULL);
 	}
 	if (!program->runtime)
-		return error_hint(error_new("cannot find " RUNTIME_NAME " beside the command or in %s",
-					    RUNTIME_DIRECTORY),
-				  "build it with ./dev build, or name its directory with --libmcount-path");
+		return error_hint(
+			error_new("cannot find " RUNTIME_NAME " beside the command or in %s",
+				  RUNTIME_DIRECTORY),
+			"build it with ./dev build, or name its directory with --libmcount-path");
 	log_debug(LOG_RUNTIME, 1, "the runtime is %s", program->runtime);
 
 	// LD_PRELOAD has no way to quote these.

@@ -67,12 +67,14 @@ static struct error *create_pool(struct session *session)
 	};
 
 	if (planner_filters_early(filters)) {
-		settings.filtered = filters->options.depth ||
-				    (filters->actions & (ACTION_FILTER | ACTION_NOTRACE | ACTION_DEPTH));
+		settings.filtered =
+			filters->options.depth ||
+			(filters->actions & (ACTION_FILTER | ACTION_NOTRACE | ACTION_DEPTH));
 		settings.depth_limit = filters_depth_limit(filters);
 		settings.outermost = filters_outermost_scope(filters);
 	}
-	snprintf(settings.runtime_path, sizeof(settings.runtime_path), "%s", session->program.runtime);
+	snprintf(settings.runtime_path, sizeof(settings.runtime_path), "%s",
+		 session->program.runtime);
 	TRY(pool_create(&session->shared, &settings));
 	session->shared.pool->tracing_off = filters->options.start_off;
 	return NULL;
@@ -92,10 +94,12 @@ static void describe_start(struct session *session)
 	set_property(writer, "version", session->options->version);
 	trace_writer_set(writer, "date", "%.24s", ctime_r(&now, date));
 	set_property(writer, "command", session->options->command_line);
-	set_property(writer, "pattern", session->filters.options.match == MATCH_GLOB ? "glob" : "regex");
+	set_property(writer, "pattern",
+		     session->filters.options.match == MATCH_GLOB ? "glob" : "regex");
 	trace_writer_set(writer, "clock", "%d", session->timeline.clock);
 	trace_writer_set(writer, "utc_offset", "%" PRIu64,
-			 subtract_or_zero(clock_now(CLOCK_REALTIME), clock_now(session->timeline.clock)));
+			 subtract_or_zero(clock_now(CLOCK_REALTIME),
+					  clock_now(session->timeline.clock)));
 	machine_describe(set_property, writer);
 }
 
@@ -113,9 +117,11 @@ static void describe_progress(struct session *session)
 		timeline_now(&session->timeline);
 		for (size_t i = 0; i < STYLE_COUNT; i++) {
 			trace_writer_set(session->writer, keys[i][0], "%" PRIu64,
-					 timeline_picoseconds(&session->timeline, pool->costs[i].whole));
+					 timeline_picoseconds(&session->timeline,
+							      pool->costs[i].whole));
 			trace_writer_set(session->writer, keys[i][1], "%" PRIu64,
-					 timeline_picoseconds(&session->timeline, pool->costs[i].inside));
+					 timeline_picoseconds(&session->timeline,
+							      pool->costs[i].inside));
 		}
 	}
 	if (pool->lost_calls != session->lost_calls) {
@@ -133,7 +139,8 @@ static void describe_end(struct session *session)
 {
 	struct trace_writer *writer = session->writer;
 	const struct rusage *usage = &session->child.usage;
-	double elapsed = (double)(timeline_now(&session->timeline) - session->started) / NS_PER_SECOND;
+	double elapsed =
+		(double)(timeline_now(&session->timeline) - session->started) / NS_PER_SECOND;
 
 	trace_writer_set(writer, "elapsed", "%.9f sec", elapsed);
 	if (session->child.ended) {
@@ -143,10 +150,10 @@ static void describe_end(struct session *session)
 		trace_writer_set(writer, "context_switches", "%ld / %ld (voluntary / involuntary)",
 				 usage->ru_nvcsw, usage->ru_nivcsw);
 		trace_writer_set(writer, "max_rss", "%ld KB", usage->ru_maxrss);
-		trace_writer_set(writer, "page_faults", "%ld / %ld (major / minor)", usage->ru_majflt,
-				 usage->ru_minflt);
-		trace_writer_set(writer, "disk_operations", "%ld / %ld (read / write)", usage->ru_inblock,
-				 usage->ru_oublock);
+		trace_writer_set(writer, "page_faults", "%ld / %ld (major / minor)",
+				 usage->ru_majflt, usage->ru_minflt);
+		trace_writer_set(writer, "disk_operations", "%ld / %ld (read / write)",
+				 usage->ru_inblock, usage->ru_oublock);
 	}
 	if (session->options->print_time)
 		printf("elapsed time: %16.9f sec\n system time: %16.9f sec\n   user time: %16.9f sec\n",
@@ -204,7 +211,8 @@ static bool is_over(struct session *session)
 static void follow_program(struct session *session)
 {
 	struct pool *pool = session->shared.pool;
-	uint64_t next_tick = clock_now(CLOCK_MONOTONIC) + TICK, give_up = UINT64_MAX, nap = NS_PER_MS;
+	uint64_t next_tick = clock_now(CLOCK_MONOTONIC) + TICK, give_up = UINT64_MAX,
+		 nap = NS_PER_MS;
 
 	for (;;) {
 		pool_arm(pool);
@@ -224,7 +232,8 @@ static void follow_program(struct session *session)
 			next_tick = clock_now(CLOCK_MONOTONIC) + TICK;
 		} else if (!busy) {
 			// Nothing signals the end of a process that the program left behind.
-			pool_sleep(pool, session->child.ended ? MIN(nap, next_tick - now) : next_tick - now);
+			pool_sleep(pool, session->child.ended ? MIN(nap, next_tick - now) :
+								next_tick - now);
 			nap = session->child.ended ? MIN(nap * 2, TICK) : nap;
 		}
 	}
@@ -235,16 +244,18 @@ static void warn_of_trouble(struct session *session)
 	const struct pool *pool = session->shared.pool;
 
 	if (pool->trouble)
-		stop_early(session, error_new(pool->trouble == TROUBLE_NO_MEMORY ?
-						      "a traced process had no memory left for tracing" :
-						      "the kernel lacks MADV_WIPEONFORK, of Linux 4.14"));
+		stop_early(session,
+			   error_new(pool->trouble == TROUBLE_NO_MEMORY ?
+					     "a traced process had no memory left for tracing" :
+					     "the kernel lacks MADV_WIPEONFORK, of Linux 4.14"));
 	else if (!session->requests.images)
 		log_warning("%s ended before the runtime was loaded, so nothing was recorded",
 			    session->program.path);
 	if (session->lost_calls) {
 		log_warning("%" PRIu64 " calls were lost", session->lost_calls);
 		if (session->options->drop_when_full)
-			log_detail("the recorder could not keep up; --when-full=wait would lose none");
+			log_detail(
+				"the recorder could not keep up; --when-full=wait would lose none");
 		else
 			log_detail("more than %d threads were alive at once", SMALL_CHUNKS);
 	}
@@ -254,7 +265,9 @@ static void warn_of_trouble(struct session *session)
 
 static void finish_trace(struct session *session)
 {
-	struct stream program = { session->child.pid, session->child.pid, getpid(), 1, 0, session->started, {} };
+	struct stream program = {
+		session->child.pid, session->child.pid, getpid(), 1, 0, session->started, {}
+	};
 
 	snprintf(program.name, sizeof(program.name), "%.15s", path_name(session->program.path));
 	session->shared.pool->closed = true;
@@ -297,11 +310,13 @@ static struct error *begin(struct session *session)
 
 struct error *record(const struct record_options *options, struct record_result *result)
 {
-	_cleanup_(session_deinit) struct session session = { .options = options, .program.runtime_fd = -1 };
+	_cleanup_(session_deinit) struct session session = { .options = options,
+							     .program.runtime_fd = -1 };
 
 	TRY(begin(&session));
 	follow_program(&session);
 	finish_trace(&session);
-	*result = (struct record_result){ session.child.ended, session.child.status, session.stopped_early };
+	*result = (struct record_result){ session.child.ended, session.child.status,
+					  session.stopped_early };
 	return NULL;
 }

@@ -30,7 +30,8 @@ static void stop_expecting(struct requests *requests, pid_t pid)
 {
 	for (size_t i = requests->expected.count; i--;) {
 		if (requests->expected.items[i].pid == pid)
-			requests->expected.items[i] = requests->expected.items[--requests->expected.count];
+			requests->expected.items[i] =
+				requests->expected.items[--requests->expected.count];
 	}
 }
 
@@ -39,24 +40,28 @@ static void expect(struct requests *requests, pid_t pid)
 	stop_expecting(requests, pid);
 	if (pid > 0)
 		array_push(&requests->expected,
-			   (struct expected_process){ pid, clock_now(CLOCK_MONOTONIC) + JOIN_TIME });
+			   (struct expected_process){ pid,
+						      clock_now(CLOCK_MONOTONIC) + JOIN_TIME });
 }
 
 // Where the file that the process calls `name` may be found, likeliest first.
-static void list_locations(const struct request *request, const char *name, struct strings *locations)
+static void list_locations(const struct request *request, const char *name,
+			   struct strings *locations)
 {
 	if (request->pid && text_starts_with(name, "/proc/self/"))
-		array_push(locations, xasprintf("/proc/%d/%s", request->pid, name + strlen("/proc/self/")));
+		array_push(locations,
+			   xasprintf("/proc/%d/%s", request->pid, name + strlen("/proc/self/")));
 	if (request->pid && *name)
-		array_push(locations, xasprintf("/proc/%d/%s/%s", request->pid, *name == '/' ? "root" : "cwd",
-						name));
+		array_push(locations, xasprintf("/proc/%d/%s/%s", request->pid,
+						*name == '/' ? "root" : "cwd", name));
 	if (*name)
 		array_push(locations, xstrdup(name));
 	if (request->pid && request->detail == MODULE_PROGRAM)
 		array_push(locations, xasprintf("/proc/%d/exe", request->pid));
 }
 
-static uint32_t find_module(struct requests *requests, const struct request *request, const char *name)
+static uint32_t find_module(struct requests *requests, const struct request *request,
+			    const char *name)
 {
 	_cleanup_strings_ struct strings locations = {};
 	struct error *failure = NULL;
@@ -64,24 +69,29 @@ static uint32_t find_module(struct requests *requests, const struct request *req
 
 	list_locations(request, name, &locations);
 	for (size_t i = 0; i < locations.count && !module; i++)
-		failure = error_first(failure, planner_add_module(requests->planner, locations.items[i], name,
-								  request->detail == MODULE_PROGRAM,
-								  request->address - request->bias, &module));
+		failure = error_first(
+			failure, planner_add_module(requests->planner, locations.items[i], name,
+						    request->detail == MODULE_PROGRAM,
+						    request->address - request->bias, &module));
 	if (!module && !map_get(&requests->warned, 0)) {
-		log_warning("%s", failure ? failure->message : "a file changed while it was being loaded");
-		log_detail("the functions of %s will have no names, and its library calls are not traced", name);
+		log_warning("%s", failure ? failure->message :
+					    "a file changed while it was being loaded");
+		log_detail(
+			"the functions of %s will have no names, and its library calls are not traced",
+			name);
 		map_set(&requests->warned, 0, true);
 	}
 	error_free(failure);
 	return module;
 }
 
-static void serve_module(struct requests *requests, const struct request *request, struct mailbox *mailbox)
+static void serve_module(struct requests *requests, const struct request *request,
+			 struct mailbox *mailbox)
 {
 	bool is_program = request->detail == MODULE_PROGRAM;
 	// The loader has no name for the program, and calls the vDSO by one that is no path.
-	_cleanup_free_ char *mapped = is_program && request->pid ? mapped_file(request->pid, request->address) :
-								   NULL;
+	_cleanup_free_ char *mapped =
+		is_program && request->pid ? mapped_file(request->pid, request->address) : NULL;
 	const char *name = mapped ?: request->path;
 	uint32_t module = strchr(name, '/') ? find_module(requests, request, name) : 0;
 	uint64_t now = timeline_now(requests->timeline);
@@ -89,7 +99,8 @@ static void serve_module(struct requests *requests, const struct request *reques
 	if (is_program)
 		tasks_add_image(requests->writer, now, request->own_pid, request->image, name);
 	if (request->detail == MODULE_OPENED)
-		tasks_add_library(requests->writer, now, request->own_pid, request->image, request->bias, name);
+		tasks_add_library(requests->writer, now, request->own_pid, request->image,
+				  request->bias, name);
 	if (module)
 		trace_writer_add_mapping(requests->writer, request->image, module, request->bias);
 	mailbox->module = module;
@@ -100,7 +111,8 @@ static void serve_patch_failure(struct requests *requests, const struct request 
 {
 	const struct catalog *catalog = trace_writer_catalog(requests->writer);
 
-	if (request->module >= catalog->modules.count || map_get(&requests->warned, request->module))
+	if (request->module >= catalog->modules.count ||
+	    map_get(&requests->warned, request->module))
 		return;
 	map_set(&requests->warned, request->module, true);
 	log_warning("cannot patch the code of %s: %s", catalog->modules.items[request->module].path,
@@ -132,10 +144,12 @@ static void serve(struct requests *requests, struct mailbox *mailbox)
 		serve_module(requests, &request, mailbox);
 		break;
 	case REQUEST_PLAN:
-		planner_plan(requests->planner, request.module, request.image, request.detail, mailbox);
+		planner_plan(requests->planner, request.module, request.image, request.detail,
+			     mailbox);
 		break;
 	case REQUEST_FUNCTION:
-		mailbox->sites[0] = planner_identify(requests->planner, request.module, request.address);
+		mailbox->sites[0] =
+			planner_identify(requests->planner, request.module, request.address);
 		break;
 	case REQUEST_EXEC:
 		expect(requests, request.pid);
@@ -185,8 +199,8 @@ void requests_tidy(struct requests *requests)
 	     mailbox < requests->pool->mailboxes + MAILBOXES; mailbox++) {
 		int32_t owner = mailbox->owner;
 
-		if (owner && mailbox->state == MAILBOX_ANSWERED && !(mailbox->task_flags & TASK_FOREIGN) &&
-		    process_has_ended(owner))
+		if (owner && mailbox->state == MAILBOX_ANSWERED &&
+		    !(mailbox->task_flags & TASK_FOREIGN) && process_has_ended(owner))
 			atomic_compare_exchange_strong(&mailbox->owner, &owner, 0);
 	}
 }

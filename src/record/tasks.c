@@ -9,8 +9,9 @@
 static void add_line(struct trace_writer *writer, const char *type, uint64_t time, char *details)
 {
 	_cleanup_free_ char *printable = text_printable(details);
-	_cleanup_free_ char *line = xasprintf("%s timestamp=%llu.%09llu %s", type, time / NS_PER_SECOND,
-					      time % NS_PER_SECOND, printable);
+	_cleanup_free_ char *line = xasprintf("%s timestamp=%llu.%09llu %s", type,
+					      time / NS_PER_SECOND, time % NS_PER_SECOND,
+					      printable);
 
 	trace_writer_add_task_line(writer, line);
 	free(details);
@@ -27,8 +28,8 @@ void tasks_add_library(struct trace_writer *writer, uint64_t time, pid_t pid, ui
 		       uint64_t base, const char *path)
 {
 	add_line(writer, "DLOP", time,
-		 xasprintf("tid=%d sid=%016" PRIx32 " base=%" PRIx64 " libname=\"%s\"", pid, image, base,
-			   path));
+		 xasprintf("tid=%d sid=%016" PRIx32 " base=%" PRIx64 " libname=\"%s\"", pid, image,
+			   base, path));
 }
 
 void tasks_add_stream(struct trace_writer *writer, const struct stream *stream)
@@ -37,5 +38,6 @@ void tasks_add_stream(struct trace_writer *writer, const struct stream *stream)
 		add_line(writer, "FORK", stream->start,
 			 xasprintf("pid=%d ppid=%d", stream->pid, stream->parent_pid));
 	else
-		add_line(writer, "TASK", stream->start, xasprintf("tid=%d pid=%d", stream->tid, stream->pid));
+		add_line(writer, "TASK", stream->start,
+			 xasprintf("tid=%d pid=%d", stream->tid, stream->pid));
 }

@@ -89,7 +89,8 @@ struct segment timeline_find(struct timeline *timeline, uint64_t ticks)
 
 	struct segment segment = { all[after - 1], all[after].ticks - all[after - 1].ticks, 0 };
 
-	segment.slope = ((unsigned __int128)(all[after].time - segment.start.time) << 32) / segment.ticks;
+	segment.slope =
+		((unsigned __int128)(all[after].time - segment.start.time) << 32) / segment.ticks;
 	return segment;
 }
 
@@ -98,9 +99,11 @@ uint64_t timeline_picoseconds(const struct timeline *timeline, uint32_t duration
 	double time_per_tick = 1;
 
 	if (timeline->readings.count > 1) {
-		const struct reading *first = timeline->readings.items, *last = array_last(&timeline->readings);
+		const struct reading *first = timeline->readings.items,
+				     *last = array_last(&timeline->readings);
 
-		time_per_tick = (double)(last->time - first->time) / (double)(last->ticks - first->ticks);
+		time_per_tick =
+			(double)(last->time - first->time) / (double)(last->ticks - first->ticks);
 	}
 	return (uint64_t)(duration * time_per_tick * 1000 / 256);
 }

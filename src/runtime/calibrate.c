@@ -42,7 +42,8 @@ static struct call_cost measure(struct thread *thread, void (*call)(void))
 			return (struct call_cost){};
 		for (size_t i = 0; i < CALLS; i++)
 			within += (uint32_t)(events[2 * i + 1] - events[2 * i]);
-		insert_sorted(whole, round, (uint32_t)(events[2L * CALLS] - events[0]) * (256 / CALLS));
+		insert_sorted(whole, round,
+			      (uint32_t)(events[2L * CALLS] - events[0]) * (256 / CALLS));
 		insert_sorted(inside, round, within * (256 / CALLS));
 	}
 	return (struct call_cost){ whole[ROUNDS / 2], inside[ROUNDS / 2] };

@@ -77,7 +77,8 @@ bool entry_hook_return(const struct entry *entry, struct frame *frame)
 // for exceptions.
 static struct frame *find_repeated_site(const struct entry *entry, struct frame *frame)
 {
-	for (; (frame->flags & FRAME_PAIRED) && frame->slot <= entry->slot; frame = frame->previous) {
+	for (; (frame->flags & FRAME_PAIRED) && frame->slot <= entry->slot;
+	     frame = frame->previous) {
 		if (frame->saved_bp == entry->site && frame->slot == entry->slot)
 			return frame;
 	}
@@ -209,7 +210,8 @@ bool entry_record(const struct entry *entry)
 		change.new_top = change.top->next;
 		change.contents = &contents;
 		if (change.new_top &&
-		    ((contents.flags & FRAME_SILENT) || prepare_event(thread, &change, contents.code)) &&
+		    ((contents.flags & FRAME_SILENT) ||
+		     prepare_event(thread, &change, contents.code)) &&
 		    cpu_commit(thread, &change))
 			return entry_hook_return(entry, change.new_top);
 	}

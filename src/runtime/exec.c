@@ -67,7 +67,8 @@ static int call_real(const struct launch *launch, char *const *environment)
 		return ((typeof(execve) *)real)(launch->path, launch->arguments, environment);
 
 	int result = ((typeof(posix_spawn) *)real)(&pid, launch->path, launch->actions,
-						   launch->attributes, launch->arguments, environment);
+						   launch->attributes, launch->arguments,
+						   environment);
 	if (result == 0) {
 		recorder_tell(REQUEST_SPAWNED, pid);
 		if (launch->pid)
@@ -149,15 +150,15 @@ static int run_listed(struct launch launch, const char *first, va_list rest, boo
 	return run(launch);
 }
 
-#define DEFINE_LISTED(name, by, has_environment)                                       \
-	EXPORTED int name(const char *path, const char *first, ...)                    \
-	{                                                                              \
-		va_list rest;                                                          \
-		va_start(rest, first);                                                 \
-		int result = run_listed((struct launch){ .route = (by), .path = path }, \
-					first, rest, has_environment);                 \
-		va_end(rest);                                                          \
-		return result;                                                         \
+#define DEFINE_LISTED(name, by, has_environment)                                               \
+	EXPORTED int name(const char *path, const char *first, ...)                            \
+	{                                                                                      \
+		va_list rest;                                                                  \
+		va_start(rest, first);                                                         \
+		int result = run_listed((struct launch){ .route = (by), .path = path }, first, \
+					rest, has_environment);                                \
+		va_end(rest);                                                                  \
+		return result;                                                                 \
 	}
 
 DEFINE_LISTED(execl, BY_PATH, false)
@@ -192,22 +193,27 @@ EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 EXPORTED int execveat(int directory, const char *path, char *const arguments[],
 		      char *const environment[], int flags)
 {
-	return run((struct launch){ .route = BY_DIRECTORY, path, arguments, environment, directory,
-				    flags });
+	return run((struct launch){
+		.route = BY_DIRECTORY, path, arguments, environment, directory, flags });
 }
 
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
 			 const posix_spawnattr_t *attributes, char *const arguments[],
 			 char *const environment[])
 {
-	return run((struct launch){ .route = BY_SPAWN, path, arguments, environment, .pid = pid,
-				    actions, attributes });
+	return run((struct launch){
+		.route = BY_SPAWN, path, arguments, environment, .pid = pid, actions, attributes });
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
 			  const posix_spawnattr_t *attributes, char *const arguments[],
 			  char *const environment[])
 {
-	return run((struct launch){ .route = BY_SPAWN_SEARCH, name, arguments, environment,
-				    .pid = pid, actions, attributes });
+	return run((struct launch){ .route = BY_SPAWN_SEARCH,
+				    name,
+				    arguments,
+				    environment,
+				    .pid = pid,
+				    actions,
+				    attributes });
 }

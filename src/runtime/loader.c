@@ -99,7 +99,8 @@ void *loader_find_next(const char *name)
 		hash = hash * 33 + (uint8_t)*at;
 	while (ours && ours->l_ld != _DYNAMIC)
 		ours = ours->l_next;
-	for (const struct link_map *map = ours ? ours->l_next : NULL; map && !found; map = map->l_next)
+	for (const struct link_map *map = ours ? ours->l_next : NULL; map && !found;
+	     map = map->l_next)
 		found = find_function(map, name, hash);
 	// The vDSO comes before us.
 	for (const struct link_map *map = ours ? ours->l_prev : NULL;

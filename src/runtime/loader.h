@@ -14,7 +14,7 @@ struct loaded_cursor {
 // Goes through every namespace, and starts with the program. NULL at the end.
 const struct link_map *loader_next(struct loaded_cursor *cursor);
 
-#define for_each_loaded(map)                                                    \
+#define for_each_loaded(map)                                                            \
 	for (struct loaded_cursor cursor_ = {}, *once_ = &cursor_; once_; once_ = NULL) \
 		for (const struct link_map *map; (map = loader_next(&cursor_));)
 

@@ -65,7 +65,8 @@ static void drop_unloaded_modules(void)
 {
 	for (struct module *module = modules; module; module = module->link)
 		module->present = false;
-	for_each_loaded(map) {
+	for_each_loaded(map)
+	{
 		struct module *module = find_module(map);
 
 		if (module)
@@ -91,7 +92,8 @@ static void survey_modules(enum module_role role, bool patch)
 	if (!mailbox)
 		return;
 	drop_unloaded_modules();
-	for_each_loaded(map) {
+	for_each_loaded(map)
+	{
 		if (!find_module(map))
 			add_module(mailbox, map, modules ? role : MODULE_PROGRAM);
 	}

@@ -80,7 +80,8 @@ static bool open_pages(struct patcher *patcher, const struct plan_site *sites, s
 	close_pages(patcher);
 	for (size_t i = 0; i < count && bias + sites[i].address < pages.high + PAGE_BYTES; i++) {
 		if (needs_patch(&sites[i]))
-			pages.high = round_up(bias + sites[i].address + sites[i].length, PAGE_BYTES);
+			pages.high =
+				round_up(bias + sites[i].address + sites[i].length, PAGE_BYTES);
 	}
 
 	long result = system_call(mprotect, pages.low, pages.high - pages.low,
@@ -133,8 +134,8 @@ void patch_module(struct mailbox *mailbox, struct patched_module *module)
 		uint8_t *stubs = module->area + hook_bytes;
 
 		// A policy against generated code shows here, before any site depends on a stub.
-		patcher.failure =
-			system_call(mprotect, stubs, stub_bytes, PROT_READ | PROT_WRITE | PROT_EXEC);
+		patcher.failure = system_call(mprotect, stubs, stub_bytes,
+					      PROT_READ | PROT_WRITE | PROT_EXEC);
 		patcher.next_hook = (struct hook *)module->area;
 		patcher.next_stub = cpu_write_stub_header(stubs);
 		for (uint32_t done = 0, count; done < plan.site_count; done += count) {

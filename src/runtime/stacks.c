@@ -346,7 +346,7 @@ static struct stack *find_stack(struct thread *thread, uintptr_t slot, struct ra
 	while (range_has(thread->signal_stack, top->slot) && top != &current->root)
 		top = top->previous;
 	if (!bounds.high && (current == &thread->own ? own_stack_holds(thread, slot) :
-							fiber_holds(current, top, slot)))
+						       fiber_holds(current, top, slot)))
 		return current;
 	if (thread->own.top->slot == slot && current != &thread->own)
 		return &thread->own;

@@ -86,7 +86,8 @@ struct thread {
 	int32_t chunk; // -1 before the first, and while events go to `scratch`
 	uint64_t *scratch;
 	uint64_t lost_calls;
-	_Atomic uint64_t unused_word; // `published` and `section` point here when there is nothing better
+	_Atomic uint64_t
+		unused_word; // `published` and `section` point here when there is nothing better
 
 	struct stack *stack;
 	struct stack own;

@@ -94,7 +94,8 @@ void *allocate(size_t size)
 bool is_readable(uintptr_t address)
 {
 	// The kernel reads the mask before it looks at the operation, which is invalid.
-	return address && system_call(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != -EFAULT;
+	return address &&
+	       system_call(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != -EFAULT;
 }
 
 void futex_wait(_Atomic uint32_t *word, uint32_t value, long milliseconds)

@@ -23,14 +23,24 @@ struct decoded {
 	ARRAY(struct instruction) instructions;
 };
 
-#define LEGACY(x) { X86_REG_R##x##X, X86_REG_E##x##X, X86_REG_##x##X, X86_REG_##x##L, X86_REG_##x##H }
-#define INDEX(x) { X86_REG_R##x, X86_REG_E##x, X86_REG_##x, X86_REG_##x##L }
-#define NUMBERED(n) { X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B }
+#define LEGACY(x)                                                                                \
+	{                                                                                        \
+		X86_REG_R##x##X, X86_REG_E##x##X, X86_REG_##x##X, X86_REG_##x##L, X86_REG_##x##H \
+	}
+#define INDEX(x)                                                        \
+	{                                                               \
+		X86_REG_R##x, X86_REG_E##x, X86_REG_##x, X86_REG_##x##L \
+	}
+#define NUMBERED(n)                                                             \
+	{                                                                       \
+		X86_REG_R##n, X86_REG_R##n##D, X86_REG_R##n##W, X86_REG_R##n##B \
+	}
 
 // Each with its parts, widest first.
 static const x86_reg registers[][5] = {
-	LEGACY(A), LEGACY(D), INDEX(DI), INDEX(SI), LEGACY(C), NUMBERED(8), NUMBERED(9), NUMBERED(10),
-	NUMBERED(11), LEGACY(B), INDEX(BP), NUMBERED(12), NUMBERED(13), NUMBERED(14), NUMBERED(15),
+	LEGACY(A),   LEGACY(D),	   INDEX(DI),	 INDEX(SI),    LEGACY(C),
+	NUMBERED(8), NUMBERED(9),  NUMBERED(10), NUMBERED(11), LEGACY(B),
+	INDEX(BP),   NUMBERED(12), NUMBERED(13), NUMBERED(14), NUMBERED(15),
 };
 
 enum { RESULT_REGISTERS = 0x03, ARGUMENT_REGISTERS = 0x7e, CLOBBERED_REGISTERS = 0x1ff };
@@ -61,7 +71,8 @@ static enum flow flow_of(csh capstone, const cs_insn *raw)
 
 static struct instruction describe(csh capstone, const cs_insn *raw)
 {
-	struct instruction instruction = { .address = raw->address, .flow = flow_of(capstone, raw) };
+	struct instruction instruction = { .address = raw->address,
+					   .flow = flow_of(capstone, raw) };
 	const cs_x86_op *operands = raw->detail->x86.operands;
 	uint8_t read_count = 0, written_count = 0;
 	cs_regs read, written;
@@ -202,7 +213,8 @@ bool decoded_is_leaf(const struct decoded *decoded, uint64_t hook)
 	array_for_each(at, &decoded->instructions) {
 		bool transfers = at->flow != FLOW_NEXT && at->flow < FLOW_RETURN;
 
-		if (transfers && at->address != hook && at->target - decoded->address >= decoded->size)
+		if (transfers && at->address != hook &&
+		    at->target - decoded->address >= decoded->size)
 			return false;
 	}
 	return decoded->whole;

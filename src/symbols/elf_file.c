@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define for_each_section(section, header, elf)                          \
+#define for_each_section(section, header, elf)                                \
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) \
 		for (const Elf64_Shdr *header = elf64_getshdr(section); header; header = NULL)
 
@@ -60,10 +60,12 @@ static void read_imports(struct elf_file *file, Elf_Scn *section, const Elf64_Sh
 		    index >= symbol_count || ELF64_ST_TYPE(symbols[index].st_info) == STT_OBJECT)
 			continue;
 
-		const char *name = elf_strptr(file->elf, table_header->sh_link, symbols[index].st_name);
+		const char *name =
+			elf_strptr(file->elf, table_header->sh_link, symbols[index].st_name);
 
 		if (name && *name)
-			array_push(&file->imports, (struct import){ relocations[i].r_offset, name });
+			array_push(&file->imports,
+				   (struct import){ relocations[i].r_offset, name });
 	}
 }
 
@@ -73,9 +75,11 @@ static void read_dynamic(struct elf_file *file, Elf_Scn *section, const Elf64_Sh
 	const Elf64_Dyn *entries = section_entries(section, sizeof(Elf64_Dyn), &count);
 
 	for (size_t i = 0; i < count; i++) {
-		file->has_search_path |= entries[i].d_tag == DT_RPATH || entries[i].d_tag == DT_RUNPATH;
+		file->has_search_path |= entries[i].d_tag == DT_RPATH ||
+					 entries[i].d_tag == DT_RUNPATH;
 		if (entries[i].d_tag == DT_SONAME)
-			file->soname = elf_strptr(file->elf, header->sh_link, entries[i].d_un.d_val);
+			file->soname =
+				elf_strptr(file->elf, header->sh_link, entries[i].d_un.d_val);
 	}
 }
 
@@ -111,7 +115,8 @@ static int compare_imports(const void *a, const void *b)
 
 static void read_sections(struct elf_file *file)
 {
-	for_each_section(section, header, file->elf) {
+	for_each_section(section, header, file->elf)
+	{
 		if (header->sh_type == SHT_RELA)
 			read_imports(file, section, header);
 		if (header->sh_type == SHT_DYNAMIC)
@@ -178,7 +183,8 @@ static void read_symbols(struct elf_file *file, Elf_Scn *section, const Elf64_Sh
 
 		if (name && *name)
 			array_push(&file->functions,
-				   (struct symbol){ symbol->st_value, symbol->st_size, name, exported });
+				   (struct symbol){ symbol->st_value, symbol->st_size, name,
+						    exported });
 	}
 }
 
@@ -191,7 +197,8 @@ static void read_unwind_table(struct elf_file *file)
 	size_t table_size = 0, entries_size = 0;
 	uint64_t table_address = 0, entries_address = 0;
 
-	for_each_section(section, header, file->elf) {
+	for_each_section(section, header, file->elf)
+	{
 		if (text_equal(section_name(file, header), ".eh_frame_hdr")) {
 			table = section_entries(section, 1, &table_size);
 			table_address = header->sh_addr;
@@ -226,10 +233,10 @@ static int compare_symbols(const void *left, const void *right)
 		return compare_values(a->address, b->address);
 	if (!a->name || !b->name)
 		return !a->name - !b->name;
-	return b->exported - a->exported ?:
+	return b->exported - a->exported					  ?:
 		       compare_values(strspn(a->name, "_"), strspn(b->name, "_")) ?:
 		       !!strchr(a->name, '.') - !!strchr(b->name, '.')		  ?:
-										    strcmp(a->name, b->name);
+		       strcmp(a->name, b->name);
 }
 
 void elf_file_read_functions(struct elf_file *file)
@@ -238,7 +245,8 @@ void elf_file_read_functions(struct elf_file *file)
 
 	if (file->functions.count || !file->is_native)
 		return;
-	for_each_section(section, header, file->elf) {
+	for_each_section(section, header, file->elf)
+	{
 		if (header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM)
 			read_symbols(file, section, header);
 	}
@@ -280,7 +288,8 @@ const struct import *elf_file_import_at(const struct elf_file *file, uint64_t sl
 	if (!file->imports.count || slot < file->imports.items[0].slot ||
 	    slot > array_last(&file->imports)->slot)
 		return NULL;
-	return bsearch(&key, file->imports.items, file->imports.count, sizeof(key), compare_imports);
+	return bsearch(&key, file->imports.items, file->imports.count, sizeof(key),
+		       compare_imports);
 }
 
 const struct import *elf_file_find_import(const struct elf_file *file, const char *name)
@@ -295,7 +304,8 @@ const struct import *elf_file_find_import(const struct elf_file *file, const cha
 const uint8_t *elf_file_code_at(const struct elf_file *file, uint64_t address, uint64_t size)
 {
 	array_for_each(code, &file->code) {
-		if (address - code->address < code->size && size <= code->size - (address - code->address))
+		if (address - code->address < code->size &&
+		    size <= code->size - (address - code->address))
 			return code->bytes + (address - code->address);
 	}
 	return NULL;

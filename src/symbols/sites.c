@@ -65,8 +65,8 @@ static bool read_plt_entry(const struct elf_file *file, const struct code *plt, 
 		return false;
 	site->import = elf_file_import_at(file, target_of(at, site->address, site->length));
 	if (site->import)
-		site->function =
-			(struct symbol){ plt->address + offset, PLT_ENTRY_BYTES, site->import->name, 0 };
+		site->function = (struct symbol){ plt->address + offset, PLT_ENTRY_BYTES,
+						  site->import->name, 0 };
 	return site->import;
 }
 
@@ -175,7 +175,8 @@ void find_hook_sites(struct elf_file *file, struct sites *sites)
 		const uint8_t *start = elf_file_code_at(file, function->address, function->size);
 
 		for (size_t at = 0; start && at + INDIRECT_BYTES <= function->size; at++) {
-			struct site site = { .address = function->address + at, .function = *function };
+			struct site site = { .address = function->address + at,
+					     .function = *function };
 			const struct import *import = called_import(file, &plt, start + at, &site);
 
 			if (import && find_hook_kind(import->name, &site.kind)) {
@@ -198,7 +199,8 @@ static bool match_got_use(const uint8_t *at, size_t room, struct site *site)
 	}
 	site->kind = SITE_GOT_LOAD;
 	site->length = LOAD_BYTES;
-	return (at[0] & 0xfb) == 0x48 && room >= LOAD_BYTES && at[1] == 0x8b && (at[2] & 0xc7) == 0x05;
+	return (at[0] & 0xfb) == 0x48 && room >= LOAD_BYTES && at[1] == 0x8b &&
+	       (at[2] & 0xc7) == 0x05;
 }
 
 static void find_got_sites(const struct elf_file *file, const struct symbol *function,
@@ -213,15 +215,18 @@ static void find_got_sites(const struct elf_file *file, const struct symbol *fun
 		if (!match_got_use(start + at, function->size - at, &site))
 			continue;
 		site.address = function->address + at;
-		site.import = elf_file_import_at(file, target_of(start + at, site.address, site.length));
+		site.import =
+			elf_file_import_at(file, target_of(start + at, site.address, site.length));
 		if (!site.import || !wanted(site.import->name))
 			continue;
 		decoded = decoded ?: decode_function(start, function->address, function->size);
-		if (site.kind == SITE_GOT_LOAD ? !decoded_load_is_only_called(decoded, site.address) :
-						 !decoded_has_instruction(decoded, site.address))
+		if (site.kind == SITE_GOT_LOAD ?
+			    !decoded_load_is_only_called(decoded, site.address) :
+			    !decoded_has_instruction(decoded, site.address))
 			continue;
 		site.r11 = 0;
-		site.function = (struct symbol){ site.import->slot, PLT_ENTRY_BYTES, site.import->name, 0 };
+		site.function =
+			(struct symbol){ site.import->slot, PLT_ENTRY_BYTES, site.import->name, 0 };
 		array_push(sites, site);
 	}
 }

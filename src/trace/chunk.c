@@ -51,8 +51,9 @@ static bool read_planes(struct chunk *chunk, struct bytes *payload, bool compres
 		sizes[i] = bytes_bounded(payload, MAX_PLANE_BYTES);
 
 		size_t stored = compressed ? bytes_bounded(payload, MAX_SECTION_BYTES) : sizes[i];
+		const void *plane = bytes_take(payload, stored);
 
-		*planes[i] = bytes_over(payload->at, bytes_take(payload, stored) ? stored : 0);
+		*planes[i] = bytes_over(plane, plane ? stored : 0);
 	}
 	if (payload->failed || sizes[0] % sizeof(uint16_t))
 		return false;
@@ -60,7 +61,8 @@ static bool read_planes(struct chunk *chunk, struct bytes *payload, bool compres
 	for (size_t i = 0; i < 2 && compressed; used += sizes[i++]) {
 		uint8_t *plane = chunk->unpacked.items + used;
 
-		if (ZSTD_decompress(plane, sizes[i], planes[i]->at, bytes_left(planes[i])) != sizes[i])
+		if (ZSTD_decompress(plane, sizes[i], planes[i]->at, bytes_left(planes[i])) !=
+		    sizes[i])
 			return false;
 		*planes[i] = bytes_over(plane, sizes[i]);
 	}
@@ -88,7 +90,8 @@ bool chunk_load(struct chunk *chunk, const struct trace *trace, uint64_t offset)
 	chunk->time = bytes_bounded(&payload, INT64_MAX);
 	chunk->shared_calls = bytes_bounded(&payload, MAX_DEPTH);
 	chunk->shared_offset = chunk->shared_calls ? bytes_bounded(&payload, offset) : 0;
-	chunk->depth = chunk->shared_calls + bytes_bounded(&payload, MAX_DEPTH - chunk->shared_calls);
+	chunk->depth =
+		chunk->shared_calls + bytes_bounded(&payload, MAX_DEPTH - chunk->shared_calls);
 	chunk->own_calls = payload;
 	for (size_t i = chunk->shared_calls; i < chunk->depth && !payload.failed; i++)
 		read_call(&payload, chunk);
@@ -138,7 +141,8 @@ void chunk_open_calls(const struct chunk *chunk, struct call_stack *stack)
 		offset = earlier.shared_offset;
 	}
 	while (missing--)
-		stack->items[missing] = (struct call){ .start = chunk->time, .kind = EVENT_INHERIT };
+		stack->items[missing] =
+			(struct call){ .start = chunk->time, .kind = EVENT_INHERIT };
 }
 
 static uint16_t next_op(struct bytes *ops)
@@ -185,7 +189,8 @@ size_t chunk_decode(struct chunk *chunk, struct event *events, size_t count)
 		uint64_t step = bytes_number(&data);
 		size_t new_depth;
 
-		if (likely(op == EVENT_EXIT) | likely((uint16_t)(op - OP_ENTRY) < OP_WIDE_ENTRY - OP_ENTRY)) {
+		if (likely(op == EVENT_EXIT) |
+		    likely((uint16_t)(op - OP_ENTRY) < OP_WIDE_ENTRY - OP_ENTRY)) {
 			// No branch here: whether an entry or an exit comes next is hard to predict.
 			uint32_t is_entry = op != EVENT_EXIT, function = op - OP_ENTRY;
 

@@ -30,7 +30,8 @@ static bool find_entry(struct stream_cursor *cursor, struct index_entry *found)
 
 	for (uint64_t at = cursor->next_entry, count; at <= last; at += count) {
 		count = trace_read_index(cursor->trace, at, entries,
-					 MIN(at == cursor->next_entry ? 8 : ARRAY_SIZE(entries), last - at + 1));
+					 MIN(at == cursor->next_entry ? 8 : ARRAY_SIZE(entries),
+					     last - at + 1));
 		if (!count)
 			break;
 		for (size_t i = 0; i < count; i++) {
@@ -61,7 +62,8 @@ static void reopen_calls(struct stream_cursor *cursor, bool skipped)
 
 	chunk_open_calls(&cursor->chunk, &stack);
 	array_for_each(call, &stack) {
-		struct event event = { cursor->chunk.time, call->fiber, call->function, call->kind };
+		struct event event = { cursor->chunk.time, call->fiber, call->function,
+				       call->kind };
 
 		if (skipped)
 			event.time = time = MAX(time, call->start);
@@ -113,7 +115,8 @@ size_t stream_cursor_read(struct stream_cursor *cursor, struct event *events, si
 		size_t given = MIN(count, cursor->bridge.count - cursor->bridge_used);
 
 		if (given) {
-			memcpy(events, cursor->bridge.items + cursor->bridge_used, given * sizeof(*events));
+			memcpy(events, cursor->bridge.items + cursor->bridge_used,
+			       given * sizeof(*events));
 			cursor->bridge_used += given;
 			return given;
 		}

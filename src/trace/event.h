@@ -62,7 +62,9 @@ struct call_stack {
 
 static inline struct call *call_stack_open(struct call_stack *stack, const struct event *event)
 {
-	struct call call = { .start = event->time, .function = event->function, .kind = event->kind };
+	struct call call = { .start = event->time,
+			     .function = event->function,
+			     .kind = event->kind };
 
 	if (unlikely(event->kind == EVENT_RESUME))
 		call.start = subtract_or_zero(event->time, event->value);

@@ -5,7 +5,8 @@
 
 uint32_t section_checksum(const struct section_header *header, const void *payload)
 {
-	uint64_t seed = (uint64_t)header->length << 32 | (uint32_t)header->flags << 16 | header->type;
+	uint64_t seed = (uint64_t)header->length << 32 | (uint32_t)header->flags << 16 |
+			header->type;
 
 	return XXH3_64bits_withSeed(payload, header->length, seed);
 }

@@ -47,7 +47,8 @@ static void read_meta_sections(struct trace *trace, const uint8_t *at, const uin
 		struct section_header header;
 
 		if (!section_is_intact(at, end - at, &header)) {
-			const uint8_t *next = memmem(at + 1, end - at - 1, &section_magic, 4) ?: end;
+			const uint8_t *next = memmem(at + 1, end - at - 1, &section_magic, 4) ?:
+												end;
 
 			trace->damaged_meta_bytes += next - at;
 			at = next;
@@ -71,9 +72,11 @@ static struct error *explain_missing_meta(const char *path)
 		return error_hint(error_errno("cannot open the trace %s", path),
 				  "make one with `callsight record PROGRAM`, or name one with -d");
 	if (is_uftrace_directory(path))
-		return error_hint(error_new("%s was written by uftrace, and reading its format is not built yet",
-					    path),
-				  "record the program again with this command");
+		return error_hint(
+			error_new(
+				"%s was written by uftrace, and reading its format is not built yet",
+				path),
+			"record the program again with this command");
 	if (cause == EACCES)
 		return error_hint(error_new("cannot open the trace %s: %s", path, strerror(cause)),
 				  "a trace is private to the user who recorded it");
@@ -92,9 +95,11 @@ static struct error *read_meta(struct trace *trace)
 	if (!read_descriptor(fd, MAX_META_BYTES, &meta))
 		return error_errno("cannot read %s/" META_FILE, trace->path);
 	if (meta.count < sizeof(header) || memcmp(meta.items, TRACE_MAGIC, 8) != 0)
-		return error_hint(error_new("%s is not a trace, or the start of its file '" META_FILE
-					    "' is damaged", trace->path),
-				  "give -d a directory that `callsight record` wrote");
+		return error_hint(
+			error_new("%s is not a trace, or the start of its file '" META_FILE
+				  "' is damaged",
+				  trace->path),
+			"give -d a directory that `callsight record` wrote");
 	memcpy(&header, meta.items, sizeof(header));
 	if (header.version != TRACE_VERSION)
 		return error_hint(error_new("%s has trace format version %" PRIu32
@@ -111,7 +116,9 @@ size_t trace_read_index(const struct trace *trace, uint64_t first, struct index_
 	if (first < trace->indexed_chunks) {
 		count = MIN(count, trace->indexed_chunks - first);
 		return read_all_at(trace->index_fd, entries, count * sizeof(*entries),
-				   first * sizeof(*entries)) ? count : 0;
+				   first * sizeof(*entries)) ?
+			       count :
+			       0;
 	}
 	count = MIN(count, subtract_or_zero(trace->chunk_count, first));
 	if (count)
@@ -157,7 +164,8 @@ static void survey_index(struct survey *survey)
 	while ((size = read(trace->index_fd, entries, sizeof(entries))) > 0) {
 		for (struct index_entry *entry = entries; entry < entries + size / sizeof(*entry);
 		     entry++) {
-			if (entry->checksum != index_checksum(entry) || entry->offset != survey->offset ||
+			if (entry->checksum != index_checksum(entry) ||
+			    entry->offset != survey->offset ||
 			    entry->length > trace->events_size - survey->offset ||
 			    !count_chunk(survey, entry))
 				return;
@@ -193,7 +201,8 @@ static void survey_unindexed_events(struct survey *survey)
 
 		if (chunk_load(&chunk, trace, offset)) {
 			struct index_entry entry = {
-				offset, chunk.time, chunk.section.count, chunk.stream, chunk.sequence, 0,
+				offset,	      chunk.time,     chunk.section.count,
+				chunk.stream, chunk.sequence, 0,
 			};
 
 			if (count_chunk(survey, &entry)) {
@@ -271,7 +280,8 @@ void trace_warn_of_gaps(const struct trace *trace)
 	const struct catalog *catalog = &trace->catalog;
 	const char *stopped = catalog_text(catalog, "stopped");
 	uint64_t lost = catalog_number(catalog, "lost_calls");
-	uint64_t missing = subtract_or_zero(catalog_number(catalog, "events_size"), trace->events_size);
+	uint64_t missing =
+		subtract_or_zero(catalog_number(catalog, "events_size"), trace->events_size);
 
 	if (trace->damaged_meta_bytes)
 		log_warning("%s is damaged: %" PRIu64 " bytes of names and details cannot be read",

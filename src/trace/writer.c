@@ -123,7 +123,8 @@ static void write_pending(struct trace_writer *writer)
 	}
 }
 
-uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path, const char *build_id)
+uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path,
+				 const char *build_id)
 {
 	struct buffer *meta = &writer->pending[FILE_META];
 	size_t start = section_begin(meta), id = writer->catalog.modules.count;

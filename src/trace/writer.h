@@ -21,7 +21,8 @@ struct error *trace_writer_finish(struct trace_writer *writer);
 const struct catalog *trace_writer_catalog(const struct trace_writer *writer);
 
 // These copy their strings, and return the new id.
-uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path, const char *build_id);
+uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path,
+				 const char *build_id);
 uint32_t trace_writer_add_function(struct trace_writer *writer, const struct function *function);
 uint32_t trace_writer_add_stream(struct trace_writer *writer, const struct stream *stream);
 

@@ -36,7 +36,8 @@ struct error *field_unknown(struct field_table table, const char *noun, const ch
 			  "choose from: %s%s", list, others);
 }
 
-struct error *fields_parse(struct field_table table, const char *text, uint32_t all, uint32_t *chosen)
+struct error *fields_parse(struct field_table table, const char *text, uint32_t all,
+			   uint32_t *chosen)
 {
 	_cleanup_strings_ struct strings names = {};
 

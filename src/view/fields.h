@@ -20,4 +20,5 @@ struct error *field_unknown(struct field_table table, const char *noun, const ch
 
 // "a,b", "+a" to add to the defaults, "none" or "all". *chosen has a bit for each row, and comes
 // in with the defaults.
-struct error *fields_parse(struct field_table table, const char *text, uint32_t all, uint32_t *chosen);
+struct error *fields_parse(struct field_table table, const char *text, uint32_t all,
+			   uint32_t *chosen);

@@ -13,7 +13,8 @@ enum { FORMAT_BYTES = 48, DURATION_WIDTH = 10, TIMESTAMP_WIDTH = 18 };
 #define STYLE_GREEN "\033[32m"
 #define STYLE_RED "\033[91m"
 
-#define put_literal(at, literal) ((char *)memcpy(at, literal, sizeof(literal) - 1) + sizeof(literal) - 1)
+#define put_literal(at, literal) \
+	((char *)memcpy(at, literal, sizeof(literal) - 1) + sizeof(literal) - 1)
 
 // Right-aligned, and wider if need be.
 char *format_decimal(char *at, uint64_t value, size_t width);

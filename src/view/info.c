@@ -50,7 +50,8 @@ static void print_item(const char *margin, const char *label, const char *value,
 
 void info_print_machine(const struct catalog *catalog, struct output *out)
 {
-	for (const struct item *item = system_items; item < system_items + ARRAY_SIZE(system_items); item++) {
+	for (const struct item *item = system_items; item < system_items + ARRAY_SIZE(system_items);
+	     item++) {
 		if (item->of_running_machine)
 			print_item("", item->label, catalog_text(catalog, item->key), out);
 	}
@@ -93,7 +94,8 @@ static struct tasks list_tasks(const struct trace *trace)
 		const struct stream *stream = &trace->catalog.streams.items[i];
 
 		if (!map_get(&numbers, stream->tid)) {
-			array_push(&tasks, (struct task){ .tid = stream->tid, .start = stream->start });
+			array_push(&tasks,
+				   (struct task){ .tid = stream->tid, .start = stream->start });
 			map_set(&numbers, stream->tid, tasks.count);
 		}
 
@@ -129,7 +131,8 @@ static char *describe_exit(const struct catalog *catalog)
 	if (!catalog_text(catalog, "exit_status"))
 		return xstrdup("still running when the recording ended");
 	if (WIFSIGNALED(status))
-		return xasprintf("terminated by signal: %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+		return xasprintf("terminated by signal: %d (%s)", WTERMSIG(status),
+				 strsignal(WTERMSIG(status)));
 	return xasprintf("exited with code: %d", WEXITSTATUS(status));
 }
 
@@ -158,7 +161,8 @@ static void print_note(const struct trace *trace, struct output *out)
 	if (fd < 0 || !read_descriptor(fd, 1 << 20, &note))
 		return;
 	output_string(out, "#\n# extra note information\n# ======================\n");
-	for (char *rest = (char *)note.items, *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
+	for (char *rest = (char *)note.items, *line;
+	     (line = strsep(&rest, "\n")) && (rest || *line);) {
 		_cleanup_free_ char *printable = text_printable(line);
 
 		output_printf(out, "%s\n", printable);
@@ -189,24 +193,28 @@ void info_print_tasks(const struct trace *trace, struct output *out)
 {
 	struct tasks tasks = list_tasks(trace);
 
-	output_string(out, "#         TIMESTAMP       FLAGS      TID    TASK              DATA SIZE\n");
+	output_string(out,
+		      "#         TIMESTAMP       FLAGS      TID    TASK              DATA SIZE\n");
 	array_for_each(task, &tasks) {
 		_cleanup_free_ char *name = text_printable(task->name);
 		char start[FORMAT_BYTES];
 
 		*format_timestamp(start, task->start) = 0;
-		output_printf(out, "%24s  %c%c     [%7d]  %-16s %10.3f MB\n", start, task->is_process ? 'F' : ' ',
-			      task->starts_image ? 'S' : ' ', task->tid, name, (double)task->bytes / (1 << 20));
+		output_printf(out, "%24s  %c%c     [%7d]  %-16s %10.3f MB\n", start,
+			      task->is_process ? 'F' : ' ', task->starts_image ? 'S' : ' ',
+			      task->tid, name, (double)task->bytes / (1 << 20));
 	}
 	array_free(&tasks);
 }
 
 static int compare_addresses(const void *a, const void *b)
 {
-	return compare_values(((const struct function *)a)->address, ((const struct function *)b)->address);
+	return compare_values(((const struct function *)a)->address,
+			      ((const struct function *)b)->address);
 }
 
-void info_print_symbols(const struct catalog *catalog, enum demangle_style style, struct output *out)
+void info_print_symbols(const struct catalog *catalog, enum demangle_style style,
+			struct output *out)
 {
 	static const char *const headings[] = { "Normal symbols\n==============\n",
 						"\n\nDynamic symbols\n===============\n" };
@@ -226,8 +234,9 @@ void info_print_symbols(const struct catalog *catalog, enum demangle_style style
 			_cleanup_free_ char *name = demangle(function->name, style);
 			_cleanup_free_ char *printable = text_printable(name);
 
-			output_printf(out, "[%2td] %#" PRIx64 ": %s (size: %" PRIu32 ")\n", function - sorted.items,
-				      function->address, printable, function->size);
+			output_printf(out, "[%2td] %#" PRIx64 ": %s (size: %" PRIu32 ")\n",
+				      function - sorted.items, function->address, printable,
+				      function->size);
 		}
 	}
 	array_free(&sorted);

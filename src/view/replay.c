@@ -15,9 +15,9 @@ enum {
 };
 
 static const char *const color_codes[] = {
-	[COLOR_RED] = STYLE_RED, [COLOR_GREEN] = STYLE_GREEN, [COLOR_BLUE] = "\033[94m",
+	[COLOR_RED] = STYLE_RED,     [COLOR_GREEN] = STYLE_GREEN,  [COLOR_BLUE] = "\033[94m",
 	[COLOR_YELLOW] = "\033[33m", [COLOR_MAGENTA] = "\033[35m", [COLOR_CYAN] = "\033[36m",
-	[COLOR_BOLD] = "\033[1m", [COLOR_GRAY] = STYLE_GRAY,
+	[COLOR_BOLD] = "\033[1m",    [COLOR_GRAY] = STYLE_GRAY,
 };
 
 enum line_kind { LINE_OPEN, LINE_LEAF, LINE_CLOSE, LINE_KINDS };
@@ -68,8 +68,9 @@ static struct text make_text(char *bytes)
 static void make_texts(struct printer *printer, uint32_t function)
 {
 	const char *name = selection_name(printer->selection, function);
-	enum color color = printer->out->color ? printer->selection->rules.treatments.items[function].color :
-						 COLOR_NONE;
+	enum color color = printer->out->color ?
+				   printer->selection->rules.treatments.items[function].color :
+				   COLOR_NONE;
 	const char *on = color ? color_codes[color] : "", *off = color ? STYLE_RESET : "";
 	const char *parentheses = *name && name[strlen(name) - 1] == ')' ? "" : "()";
 	struct text *texts = printer->texts[function];
@@ -79,7 +80,8 @@ static void make_texts(struct printer *printer, uint32_t function)
 	if (printer->options->no_comment)
 		texts[LINE_CLOSE] = make_text(xstrdup("}\n"));
 	else if (printer->out->color)
-		texts[LINE_CLOSE] = make_text(xasprintf("}" STYLE_GRAY " /* %s */" STYLE_RESET "\n", name));
+		texts[LINE_CLOSE] =
+			make_text(xasprintf("}" STYLE_GRAY " /* %s */" STYLE_RESET "\n", name));
 	else
 		texts[LINE_CLOSE] = make_text(xasprintf("} /* %s */\n", name));
 }
@@ -94,8 +96,8 @@ static void change_stream(struct printer *printer, uint32_t stream)
 	if (printer->options->task_newline && !first && !same_thread)
 		line_columns_print_blank(&printer->columns, printer->out);
 	if (!thread->column)
-		thread->column =
-			same_thread ? printer->threads[printer->last_stream].column : ++printer->column_count;
+		thread->column = same_thread ? printer->threads[printer->last_stream].column :
+					       ++printer->column_count;
 	printer->last_stream = stream;
 }
 
@@ -107,7 +109,8 @@ static inline void print_line(struct printer *printer, const struct line *line, 
 	if (unlikely(line->stream != printer->last_stream))
 		change_stream(printer, line->stream);
 	if (unlikely(printer->options->column_view))
-		level += (printer->threads[line->stream].column - 1UL) * printer->options->column_offset;
+		level += (printer->threads[line->stream].column - 1UL) *
+			 printer->options->column_offset;
 
 	char *at = line_columns_format(&printer->columns, line,
 				       output_reserve(out, LINE_PREFIX_BYTES + 3 * SHORT_TEXT));
@@ -135,7 +138,8 @@ static inline void print_call(struct printer *printer, const struct line *line, 
 }
 
 // Takes over `comment`.
-static void print_comment(struct printer *printer, const struct line *line, size_t level, char *comment)
+static void print_comment(struct printer *printer, const struct line *line, size_t level,
+			  char *comment)
 {
 	struct text text = make_text(xasprintf("/* %s */\n", comment));
 
@@ -162,8 +166,9 @@ static void print_exit(struct printer *printer, const struct step *step)
 {
 	uint64_t duration = step->event->time - step->call->start;
 
-	if (printer->waiting && printer->waiting_line.stream == step->stream && !printer->options->no_merge &&
-	    step->call->kind == EVENT_ENTRY && printer->waiting_level == level_of(printer, step)) {
+	if (printer->waiting && printer->waiting_line.stream == step->stream &&
+	    !printer->options->no_merge && step->call->kind == EVENT_ENTRY &&
+	    printer->waiting_level == level_of(printer, step)) {
 		printer->waiting = false;
 		printer->waiting_line.duration = duration;
 		printer->waiting_line.has_duration = true;
@@ -203,9 +208,11 @@ static void print_rare(struct printer *printer, const struct step *step)
 					     xstrdup("LOST calls from here"));
 	} else if (is_fiber && !printer->options->nest_fibers) {
 		print_comment(printer, &line, 0,
-			      xasprintf("%s fiber %" PRIu64, event->kind == EVENT_ATTACH ? "on" : "off",
+			      xasprintf("%s fiber %" PRIu64,
+					event->kind == EVENT_ATTACH ? "on" : "off",
 					step->call->fiber));
-	} else if (step->call && !is_fiber && (event->kind == EVENT_CUT || event->kind == EVENT_LEAVE)) {
+	} else if (step->call && !is_fiber &&
+		   (event->kind == EVENT_CUT || event->kind == EVENT_LEAVE)) {
 		array_push(&printer->threads[step->stream].unfinished,
 			   (struct remnant){ step->call->function, level_of(printer, step) });
 	}
@@ -215,7 +222,8 @@ static inline void print_step(struct printer *printer, const struct step *step)
 {
 	uint32_t kind = step->event->kind;
 
-	if (unlikely(kind != EVENT_ENTRY && kind != EVENT_EXIT) || unlikely(step->call->kind == EVENT_ATTACH)) {
+	if (unlikely(kind != EVENT_ENTRY && kind != EVENT_EXIT) ||
+	    unlikely(step->call->kind == EVENT_ATTACH)) {
 		print_rare(printer, step);
 		return;
 	}
@@ -227,8 +235,9 @@ static inline void print_step(struct printer *printer, const struct step *step)
 	print_waiting_entry(printer);
 	printer->waiting = true;
 	printer->waiting_level = level_of(printer, step);
-	printer->waiting_line =
-		(struct line){ .time = step->event->time, .stream = step->stream, .function = step->call->function };
+	printer->waiting_line = (struct line){ .time = step->event->time,
+					       .stream = step->stream,
+					       .function = step->call->function };
 }
 
 static void print_flat(struct printer *printer, const struct step *step)
@@ -237,8 +246,8 @@ static void print_flat(struct printer *printer, const struct step *step)
 
 	if (event->kind != EVENT_ENTRY && event->kind != EVENT_EXIT)
 		return;
-	output_printf(printer->out, "[%" PRIu64 "] %s %d/%zu: ip (%s), time (%" PRIu64, printer->lines++,
-		      event->kind == EVENT_ENTRY ? "==>" : "<==",
+	output_printf(printer->out, "[%" PRIu64 "] %s %d/%zu: ip (%s), time (%" PRIu64,
+		      printer->lines++, event->kind == EVENT_ENTRY ? "==>" : "<==",
 		      printer->catalog->streams.items[step->stream].tid, level_of(printer, step),
 		      selection_name(printer->selection, step->call->function), event->time);
 	if (event->kind == EVENT_EXIT)
@@ -263,8 +272,9 @@ static void print_unfinished(struct printer *printer)
 		    map_get(&latest_images, streams[i].pid) != streams[i].image + 1UL)
 			continue;
 		if (!any)
-			output_string(printer->out, "\nuftrace stopped tracing with remaining functions\n"
-						    "================================================\n");
+			output_string(printer->out,
+				      "\nuftrace stopped tracing with remaining functions\n"
+				      "================================================\n");
 		any = true;
 		output_printf(printer->out, "task: %d\n", streams[i].tid);
 		array_for_each(remnant, &printer->threads[i].unfinished)

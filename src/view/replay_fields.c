@@ -12,21 +12,24 @@
 
 static char *put_interval(const struct line_columns *columns, uint64_t interval, char *at)
 {
-	return interval ? format_duration(at, interval, columns->color) : put_literal(at, BLANK_DURATION);
+	return interval ? format_duration(at, interval, columns->color) :
+			  put_literal(at, BLANK_DURATION);
 }
 
 static inline char *put_duration(struct line_columns *columns, const struct line *line, char *at)
 {
 	if (line->has_duration)
 		return format_duration(at, line->duration, columns->color);
-	return unlikely(line->is_backtrace) ? put_literal(at, " backtrace") : put_literal(at, BLANK_DURATION);
+	return unlikely(line->is_backtrace) ? put_literal(at, " backtrace") :
+					      put_literal(at, BLANK_DURATION);
 }
 
 static inline char *put_tid(struct line_columns *columns, const struct line *line, char *at)
 {
 	if (unlikely(line->stream != columns->stream)) {
 		int32_t tid = columns->selection->trace->catalog.streams.items[line->stream].tid;
-		char *end = put_literal(format_decimal(put_literal(columns->tid, "["), tid, 7), "]");
+		char *end =
+			put_literal(format_decimal(put_literal(columns->tid, "["), tid, 7), "]");
 
 		columns->stream = line->stream;
 		columns->tid_length = end - columns->tid;
@@ -38,7 +41,8 @@ static inline char *put_tid(struct line_columns *columns, const struct line *lin
 static char *put_address(struct line_columns *columns, const struct line *line, char *at)
 {
 	return at + sprintf(at, "%12" PRIx64,
-			    catalog_address(&columns->selection->trace->catalog, line->stream, line->function));
+			    catalog_address(&columns->selection->trace->catalog, line->stream,
+					    line->function));
 }
 
 static char *put_time(struct line_columns *columns, const struct line *line, char *at)
@@ -56,7 +60,8 @@ static char *put_delta(struct line_columns *columns, const struct line *line, ch
 
 static char *put_elapsed(struct line_columns *columns, const struct line *line, char *at)
 {
-	return put_interval(columns, subtract_or_zero(line->time, columns->selection->trace->origin), at);
+	return put_interval(columns,
+			    subtract_or_zero(line->time, columns->selection->trace->origin), at);
 }
 
 static char *put_task(struct line_columns *columns, const struct line *line, char *at)
@@ -73,7 +78,8 @@ static char *put_module(struct line_columns *columns, const struct line *line, c
 	char **name = &columns->module_names[catalog->functions.items[line->function].module];
 
 	if (!*name) {
-		_cleanup_free_ char *start = xstrndup(path_name(catalog_module_of(catalog, line->function)), 16);
+		_cleanup_free_ char *start =
+			xstrndup(path_name(catalog_module_of(catalog, line->function)), 16);
 
 		*name = text_printable(start);
 	}
@@ -90,14 +96,10 @@ static const struct {
 	const char *heading;
 	char *(*put)(struct line_columns *columns, const struct line *line, char *at);
 } fields[] = {
-	{ "duration", " DURATION ", put_duration },
-	{ "tid", "   TID   ", put_tid },
-	{ "addr", "   ADDRESS  ", put_address },
-	{ "time", "     TIMESTAMP    ", put_time },
-	{ "delta", " TIMEDELTA", put_delta },
-	{ "elapsed", "  ELAPSED ", put_elapsed },
-	{ "task", "      TASK NAME", put_task },
-	{ "module", "     MODULE NAME", put_module },
+	{ "duration", " DURATION ", put_duration }, { "tid", "   TID   ", put_tid },
+	{ "addr", "   ADDRESS  ", put_address },    { "time", "     TIMESTAMP    ", put_time },
+	{ "delta", " TIMEDELTA", put_delta },	    { "elapsed", "  ELAPSED ", put_elapsed },
+	{ "task", "      TASK NAME", put_task },    { "module", "     MODULE NAME", put_module },
 };
 
 struct error *line_columns_choose(const char *text, const struct filter_options *filters,
@@ -105,10 +107,12 @@ struct error *line_columns_choose(const char *text, const struct filter_options 
 {
 	*chosen = FIELD_DURATION | FIELD_TID;
 	if (text)
-		return fields_parse(FIELD_TABLE(fields), text, (1U << ARRAY_SIZE(fields)) - 1, chosen);
+		return fields_parse(FIELD_TABLE(fields), text, (1U << ARRAY_SIZE(fields)) - 1,
+				    chosen);
 	if (filters && (filters->start.set || filters->stop.set))
 		*chosen |= TIME_FIRST |
-			   (filters->start.elapsed || filters->stop.elapsed ? FIELD_ELAPSED : FIELD_TIME);
+			   (filters->start.elapsed || filters->stop.elapsed ? FIELD_ELAPSED :
+									      FIELD_TIME);
 	return NULL;
 }
 
@@ -138,7 +142,8 @@ void line_columns_deinit(struct line_columns *columns)
 // Takes the next column out of `remaining`, and returns its index.
 static size_t take_column(uint32_t *remaining)
 {
-	uint32_t candidates = *remaining & TIME_FIRST ? *remaining & (FIELD_TIME | FIELD_ELAPSED) : *remaining;
+	uint32_t candidates = *remaining & TIME_FIRST ? *remaining & (FIELD_TIME | FIELD_ELAPSED) :
+							*remaining;
 	size_t index = __builtin_ctz(candidates);
 
 	*remaining &= ~(TIME_FIRST | 1U << index);
@@ -169,7 +174,8 @@ char *line_columns_format(struct line_columns *columns, const struct line *line,
 		at = put_tid(columns, line, put_literal(at, " "));
 	} else {
 		for (uint32_t remaining = columns->chosen; remaining;)
-			at = fields[take_column(&remaining)].put(columns, line, put_literal(at, " "));
+			at = fields[take_column(&remaining)].put(columns, line,
+								 put_literal(at, " "));
 	}
 	return columns->chosen ? put_literal(at, " | ") : at;
 }

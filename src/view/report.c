@@ -38,11 +38,11 @@ static uint64_t percentile(const struct profile_details *details, unsigned per_m
 	return MIN(MAX(estimate, details->total.least), details->total.most);
 }
 
-#define VALUE(name, expression)                           \
-	static uint64_t name(const void *subject)         \
-	{                                                 \
+#define VALUE(name, expression)                              \
+	static uint64_t name(const void *subject)            \
+	{                                                    \
 		const struct function_numbers *of = subject; \
-		return expression;                        \
+		return expression;                           \
 	}
 
 VALUE(total_time, of->sums->total)
@@ -117,23 +117,28 @@ struct error *parse_diff_policy(const char *text, struct diff_policy *policy)
 		else if (text_equal(name, "full") || text_equal(name, "compact"))
 			policy->full = wanted == text_equal(name, "full");
 		else
-			return error_hint(error_usage("unknown policy '%s'", *word),
-					  "choose from: abs, no-abs, percent, no-percent, compact, full");
+			return error_hint(
+				error_usage("unknown policy '%s'", *word),
+				"choose from: abs, no-abs, percent, no-percent, compact, full");
 	}
 	return NULL;
 }
 
-static struct error *table_init(struct table *table, const struct report_options *options, bool is_diff)
+static struct error *table_init(struct table *table, const struct report_options *options,
+				bool is_diff)
 {
 	typeof(&defaults[0]) usual = &defaults[options->average];
 	// Scripts written for uftrace expect its columns in "all", and no others.
-	uint32_t all = (1U << (ARRAY_SIZE(columns) - (options->classic ? 0 : PERCENTILE_COLUMNS))) - 1;
+	uint32_t all =
+		(1U << (ARRAY_SIZE(columns) - (options->classic ? 0 : PERCENTILE_COLUMNS))) - 1;
 
 	*table = (struct table){
 		.columns = columns,
 		.column_count = ARRAY_SIZE(columns),
 		.name_heading = "Function",
-		.name_rule = !options->classic ? 20 : is_diff ? 36 : 39,
+		.name_rule = !options->classic ? 20 :
+			     is_diff	       ? 36 :
+						 39,
 		.is_diff = is_diff,
 		.options = options,
 	};
@@ -157,7 +162,8 @@ static void side_deinit(struct side *side)
 	free(side->numbers);
 }
 
-static void add_rows(struct table *table, struct side *side, struct selection *selection, bool is_other)
+static void add_rows(struct table *table, struct side *side, struct selection *selection,
+		     bool is_other)
 {
 	unsigned needs = table_needs(table);
 	_cleanup_map_ struct map rows = {};
@@ -184,7 +190,8 @@ static void add_rows(struct table *table, struct side *side, struct selection *s
 		if (!number)
 			array_push(&table->rows, (struct row){ .name = name });
 
-		struct row *row = number ? &table->rows.items[number - 1] : array_last(&table->rows);
+		struct row *row = number ? &table->rows.items[number - 1] :
+					   array_last(&table->rows);
 
 		*(is_other ? &row->other : &row->subject) = &side->numbers[i];
 	}
@@ -193,7 +200,8 @@ static void add_rows(struct table *table, struct side *side, struct selection *s
 static void print_diff_source(const char *label, const struct trace *trace, struct output *out)
 {
 	_cleanup_free_ char *path = text_printable(trace->path);
-	_cleanup_free_ char *command = text_printable(catalog_text(&trace->catalog, "command") ?: "?");
+	_cleanup_free_ char *command =
+		text_printable(catalog_text(&trace->catalog, "command") ?: "?");
 
 	output_printf(out, "#  %s: %s\t(from %s)\n", label, path, command);
 }
@@ -219,7 +227,8 @@ struct error *report(struct selection *selection, struct selection *other,
 	if (options.sort_column < 0)
 		options.sort_column = options.classic && options.policy.full ? 0 : 2;
 	if (options.average && options.fields && *options.fields != '+')
-		log_warning("-f replaces the fields of --avg-total and --avg-self; -f +FIELD adds to them");
+		log_warning(
+			"-f replaces the fields of --avg-total and --avg-self; -f +FIELD adds to them");
 	TRY(table_init(&table, &options, other));
 	add_rows(&table, &base, selection, false);
 	if (other)

@@ -10,13 +10,13 @@
 enum { CELL_BYTES = 3 * FORMAT_BYTES, DIFFERENCE_WIDTH = 11, PERCENT_WIDTH = 8 };
 
 static const int unit_widths[] = {
-	[UNIT_TIME] = DURATION_WIDTH, [UNIT_COUNT] = 10, [UNIT_SPREAD] = 10,
+	[UNIT_TIME] = DURATION_WIDTH,	    [UNIT_COUNT] = 10, [UNIT_SPREAD] = 10,
 	[UNIT_TIMESTAMP] = TIMESTAMP_WIDTH, [UNIT_TID] = 7,
 };
 
-#define for_each_chosen(column, table)                                                 \
-	for (const struct column *column = (table)->columns;                           \
-	     column < (table)->columns + (table)->column_count; column++)              \
+#define for_each_chosen(column, table)                                    \
+	for (const struct column *column = (table)->columns;              \
+	     column < (table)->columns + (table)->column_count; column++) \
 		if ((table)->chosen & 1U << (column - (table)->columns))
 
 void table_deinit(struct table *table)
@@ -35,15 +35,18 @@ struct error *table_parse_keys(struct table *table, const char *text, const char
 		array_push(&keys, xstrdup(""));
 	array_for_each(key, &keys) {
 		_cleanup_free_ char *prefixed = xasprintf("%s-%s", prefix ?: "", *key);
-		int index = MAX(field_find(table_fields(table), *key), field_find(table_fields(table), prefixed));
+		int index = MAX(field_find(table_fields(table), *key),
+				field_find(table_fields(table), prefixed));
 
 		if (index < 0 && !text_equal(*key, name_key)) {
 			_cleanup_free_ char *others = xasprintf(", %s", name_key);
 			_cleanup_free_ char *with_total = xasprintf("total-%s", *key);
-			struct error *err = field_unknown(table_fields(table), "sort key", *key, others);
+			struct error *err =
+				field_unknown(table_fields(table), "sort key", *key, others);
 
 			if (field_find(table_fields(table), with_total) >= 0)
-				err = error_hint(err, "'%s' goes with --avg-total or --avg-self", *key);
+				err = error_hint(err, "'%s' goes with --avg-total or --avg-self",
+						 *key);
 			return error_as(ERROR_SORT_KEY, err);
 		}
 		array_push(&table->keys, index < 0 ? SORT_BY_NAME : index);
@@ -55,8 +58,7 @@ unsigned table_needs(const struct table *table)
 {
 	unsigned needs = 0;
 
-	for_each_chosen(column, table)
-		needs |= column->needs;
+	for_each_chosen(column, table) needs |= column->needs;
 	array_for_each(key, &table->keys)
 		needs |= *key == SORT_BY_NAME ? 0 : table->columns[*key].needs;
 	return needs;
@@ -73,7 +75,8 @@ static bool shows_percent(const struct table *table, const struct column *column
 }
 
 // Larger values come first.
-static long double sort_value(const struct table *table, const struct column *column, const struct row *row)
+static long double sort_value(const struct table *table, const struct column *column,
+			      const struct row *row)
 {
 	const struct report_options *options = table->options;
 	long double base = value_of(column, row->subject), other = value_of(column, row->other);
@@ -166,7 +169,8 @@ static int difference_width(const struct table *table, const struct column *colu
 {
 	if (!table->options->policy.full)
 		return DIFFERENCE_WIDTH;
-	return shows_percent(table, column) || column->unit == UNIT_COUNT ? PERCENT_WIDTH : DIFFERENCE_WIDTH;
+	return shows_percent(table, column) || column->unit == UNIT_COUNT ? PERCENT_WIDTH :
+									    DIFFERENCE_WIDTH;
 }
 
 static int width_of(const struct table *table, const struct column *column)
@@ -182,8 +186,8 @@ static void print_value(enum unit unit, uint64_t value, struct output *out)
 	output_commit(out, format_value(output_reserve(out, CELL_BYTES), unit, value, out->color));
 }
 
-static void print_diff_cell(const struct table *table, const struct column *column, const struct row *row,
-			    struct output *out)
+static void print_diff_cell(const struct table *table, const struct column *column,
+			    const struct row *row, struct output *out)
 {
 	const void *sides[] = { row->subject, row->other };
 	int width = difference_width(table, column);
@@ -200,8 +204,8 @@ static void print_diff_cell(const struct table *table, const struct column *colu
 			output_printf(out, "%*s  ", unit_widths[column->unit], "-");
 		}
 	}
-	print_difference(table, column, value_of(column, row->subject), value_of(column, row->other), width,
-			 out);
+	print_difference(table, column, value_of(column, row->subject),
+			 value_of(column, row->other), width, out);
 }
 
 static void print_heading_text(const struct table *table, const struct column *column, int width,
@@ -212,8 +216,8 @@ static void print_heading_text(const struct table *table, const struct column *c
 	// The first manual calls the count "Nr. called" only in a full diff.
 	bool classic = options->classic && column->classic_heading && !options->fields &&
 		       (full || column->unit != UNIT_COUNT);
-	_cleanup_free_ char *heading =
-		xasprintf("%s%s", classic ? column->classic_heading : column->heading, full ? " (diff)" : "");
+	_cleanup_free_ char *heading = xasprintf(
+		"%s%s", classic ? column->classic_heading : column->heading, full ? " (diff)" : "");
 
 	output_printf(out, "%*s", width, heading);
 }
@@ -223,12 +227,14 @@ static void print_aligned(const struct table *table, struct output *out)
 	const char *gap = table->is_diff ? "   " : "  ";
 
 	if (table->chosen) {
-		for_each_chosen(column, table) {
+		for_each_chosen(column, table)
+		{
 			output_string(out, gap);
 			print_heading_text(table, column, width_of(table, column), out);
 		}
 		output_printf(out, "%s%s\n", gap, table->name_heading);
-		for_each_chosen(column, table) {
+		for_each_chosen(column, table)
+		{
 			output_string(out, gap);
 			output_repeat(out, '=', width_of(table, column));
 		}
@@ -237,7 +243,8 @@ static void print_aligned(const struct table *table, struct output *out)
 		output_string(out, "\n");
 	}
 	array_for_each(row, &table->rows) {
-		for_each_chosen(column, table) {
+		for_each_chosen(column, table)
+		{
 			output_string(out, gap);
 			if (table->is_diff)
 				print_diff_cell(table, column, row, out);
@@ -263,19 +270,23 @@ static void print_csv_text(const char *text, struct output *out)
 static void print_csv(const struct table *table, struct output *out)
 {
 	output_string(out, "#");
-	for_each_chosen(column, table) {
+	for_each_chosen(column, table)
+	{
 		print_heading_text(table, column, 0, out);
 		output_string(out, ",");
 	}
 	output_printf(out, "%s\n", table->name_heading);
 	array_for_each(row, &table->rows) {
-		for_each_chosen(column, table) {
+		for_each_chosen(column, table)
+		{
 			if (table->is_diff)
 				print_diff_cell(table, column, row, out);
 			else if (column->unit == UNIT_SPREAD)
-				output_printf(out, "%.2f", (double)column->value(row->subject) / 100);
+				output_printf(out, "%.2f",
+					      (double)column->value(row->subject) / 100);
 			else
-				output_printf(out, "%*" PRIu64, column->unit == UNIT_TID ? unit_widths[UNIT_TID] : 0,
+				output_printf(out, "%*" PRIu64,
+					      column->unit == UNIT_TID ? unit_widths[UNIT_TID] : 0,
 					      column->value(row->subject));
 			output_string(out, ",");
 		}
@@ -287,7 +298,8 @@ static void print_csv(const struct table *table, struct output *out)
 void table_print(struct table *table, struct output *out)
 {
 	if (table->rows.count)
-		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows, table);
+		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows,
+			table);
 	if (table->options->csv) {
 		out->color = false;
 		print_csv(table, out);

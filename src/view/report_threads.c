@@ -55,7 +55,8 @@ static struct error *table_init(struct table *table, const struct report_options
 	};
 	table->chosen = (1U << table->column_count) - 1;
 	if (options->fields)
-		TRY(fields_parse(table_fields(table), options->fields, table->chosen, &table->chosen));
+		TRY(fields_parse(table_fields(table), options->fields, table->chosen,
+				 &table->chosen));
 	TRY(table_parse_keys(table, options->sort ?: tasks ? "total" : "tid", "name", NULL));
 	return table_parse_keys(table, "tid", "name", NULL);
 }
@@ -73,7 +74,8 @@ struct error *report_threads(struct selection *selection, const struct report_op
 	_cleanup_map_ struct map numbers = {};
 	ARRAY(struct thread) threads = {};
 
-	profile_init(&profile, selection, (struct profile_options){ .count_inherited = options->count_inherited });
+	profile_init(&profile, selection,
+		     (struct profile_options){ .count_inherited = options->count_inherited });
 	for (size_t i = 0; i < profile.stream_count; i++) {
 		const struct stream *stream = &selection->trace->catalog.streams.items[i];
 
@@ -88,15 +90,19 @@ struct error *report_threads(struct selection *selection, const struct report_op
 
 		thread->time += profile.streams[i].time;
 		thread->calls += profile.streams[i].calls;
-		thread->first_function = thread->first_function ?: profile.streams[i].first_function;
+		thread->first_function = thread->first_function ?:
+								  profile.streams[i].first_function;
 		free(thread->name);
 		thread->name = text_printable(stream->name);
 	}
 	array_for_each(thread, &threads) {
-		const char *start = thread->first_function ? selection_name(selection, thread->first_function) : "-";
+		const char *start = thread->first_function ?
+					    selection_name(selection, thread->first_function) :
+					    "-";
 
 		array_push(&table.rows,
-			   (struct row){ options->subject == REPORT_TASKS ? thread->name : start, thread, NULL });
+			   (struct row){ options->subject == REPORT_TASKS ? thread->name : start,
+					 thread, NULL });
 	}
 	table_print(&table, out);
 	array_for_each(thread, &threads)
