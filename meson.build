@@ -56,19 +56,23 @@ runtime = shared_library(
   install_dir: runtime_directory,
 )
 
-checks = []
+flags = []
 if get_option('sanitize') or get_option('fuzz')
-  checks += ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-fno-omit-frame-pointer']
+  flags += ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-fno-omit-frame-pointer']
 endif
 if get_option('fuzz')
-  checks += ['-fsanitize=fuzzer-no-link']
+  flags += ['-fsanitize=fuzzer-no-link']
 endif
+
+# gcc packs neighbouring fields into vector registers, which costs more than it saves in the
+# loops over events.
+flags += ['-fno-tree-slp-vectorize']
 
 libraries = [
   declare_dependency(
     include_directories: includes,
-    compile_args: checks + (get_option('fuzz') ? ['-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION'] : []),
-    link_args: checks,
+    compile_args: flags + (get_option('fuzz') ? ['-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION'] : []),
+    link_args: flags,
   ),
   dependency('threads'),
   dependency('libelf'),

@@ -83,6 +83,20 @@ static bool is_on(const struct sieve *sieve)
 	       !sieve->rules->only_switches;
 }
 
+// Field by field: copying a struct that was just built from narrower stores stalls the processor.
+static inline void give(struct events *out, uint64_t time, uint32_t kind, uint32_t function,
+			uint64_t value)
+{
+	array_reserve(out, out->count + 1);
+
+	struct event *event = &out->items[out->count++];
+
+	event->time = time;
+	event->value = value;
+	event->function = function;
+	event->kind = kind;
+}
+
 static void give_backtrace(const struct sieve *sieve, size_t depth, struct events *out)
 {
 	struct event caller = { .time = sieve->calls.items[depth].opening.time,
@@ -127,7 +141,7 @@ static void pass_open_calls(struct sieve *sieve, struct events *out)
 	}
 }
 
-static void close_call(struct sieve *sieve, uint32_t kind, struct events *out)
+static inline void close_call(struct sieve *sieve, uint32_t kind, struct events *out)
 {
 	const struct sieve_call *call = array_last(&sieve->calls);
 	bool callers_only = sieve->rules->filters->actions & ACTION_CALLER;
@@ -149,7 +163,7 @@ static void close_call(struct sieve *sieve, uint32_t kind, struct events *out)
 	if (sieve->passed == sieve->calls.count) {
 		sieve->passed--;
 		if (call->in_scope)
-			array_push(out, (struct event){ .time = sieve->time, .kind = kind });
+			give(out, sieve->time, kind, 0, 0);
 	}
 	sieve->calls.count--;
 }
@@ -174,41 +188,61 @@ static void fire_switches(struct sieve *sieve, uint32_t actions, struct events *
 				});
 }
 
-static void open_call(struct sieve *sieve, const struct event *event, struct events *out)
+static inline void open_call(struct sieve *sieve, const struct event *event, struct events *out)
 {
 	const struct filters *filters = sieve->rules->filters;
 	const struct treatment *treatment = &sieve->rules->treatments.items[event->function];
-	struct sieve_call call = { .opening = *event, .in_scope = true };
+	size_t depth = sieve->calls.count;
+	bool is_fiber = event->kind == EVENT_ATTACH; // a stack of its own
+	struct scope scope = filters_outermost_scope(filters);
+	uint64_t threshold = filters->options.threshold;
 
-	call.opening.time = sieve->time;
-	// A fiber is a stack of its own.
-	if (sieve->calls.count && event->kind != EVENT_ATTACH) {
-		call.scope = array_last(&sieve->calls)->scope;
-		call.threshold = array_last(&sieve->calls)->threshold;
-	} else {
-		call.scope = filters_outermost_scope(filters);
-		call.threshold = filters->options.threshold;
+	array_reserve(&sieve->calls, depth + 1);
+
+	struct sieve_call *call = &sieve->calls.items[depth];
+
+	if (likely(depth && !is_fiber)) {
+		scope = call[-1].scope;
+		threshold = call[-1].threshold;
 	}
-	if (event->kind != EVENT_ATTACH) {
-		enum scope_verdict verdict =
-			scope_enter(&call.scope, treatment->action, filters_depth_limit(filters));
 
-		call.in_scope = verdict == SCOPE_SHOWN;
-		call.actions = verdict == SCOPE_IGNORED ? 0 : treatment->action.flags;
+	enum scope_verdict verdict =
+		is_fiber ? SCOPE_SHOWN :
+			   scope_enter(&scope, treatment->action, filters_depth_limit(filters));
+	uint32_t actions = verdict == SCOPE_IGNORED || is_fiber ? 0 : treatment->action.flags;
+
+	if (unlikely(actions)) {
+		if (event->kind != EVENT_ENTRY)
+			actions &= ~(ACTIONS_SWITCHING | ACTION_BACKTRACE);
+		if (actions & ACTION_TIME)
+			threshold = treatment->threshold;
+		if (actions & ACTIONS_SWITCHING)
+			fire_switches(sieve, actions, out);
 	}
-	if (event->kind != EVENT_ENTRY)
-		call.actions &= ~(ACTIONS_SWITCHING | ACTION_BACKTRACE);
-	if (call.actions & ACTION_TIME)
-		call.threshold = treatment->threshold;
-	if (unlikely(call.actions & ACTIONS_SWITCHING))
-		fire_switches(sieve, call.actions, out);
-	call.began_on = is_on(sieve);
-	array_push(&sieve->calls, call);
 
-	if (call.in_scope && call.began_on && event->kind != EVENT_ATTACH && !call.threshold &&
-	    !(filters->actions & ACTION_CALLER))
-		pass_open_calls(sieve, out);
-	if (unlikely(call.actions & ACTION_FINISH))
+	bool on = is_on(sieve);
+
+	call->opening.time = sieve->time;
+	call->opening.value = event->kind == EVENT_ENTRY ? 0 : event->value;
+	call->opening.function = event->function;
+	call->opening.kind = event->kind;
+	call->scope = scope;
+	call->threshold = threshold;
+	call->actions = actions;
+	call->in_scope = verdict == SCOPE_SHOWN;
+	call->began_on = on;
+	sieve->calls.count++;
+
+	if (verdict == SCOPE_SHOWN && on && !is_fiber && !threshold &&
+	    !(filters->actions & ACTION_CALLER)) {
+		if (likely(sieve->passed == depth && !actions)) {
+			give(out, sieve->time, event->kind, event->function, call->opening.value);
+			sieve->passed++;
+		} else {
+			pass_open_calls(sieve, out);
+		}
+	}
+	if (unlikely(actions & ACTION_FINISH))
 		end_stream(sieve, out);
 }
 
@@ -238,7 +272,7 @@ static void compensate(struct sieve *sieve, const struct event *event)
 	sieve->debt = MIN(debt - paid * 1000, MOST_DEBT) + after;
 }
 
-static void advance_to(struct sieve *sieve, const struct event *event)
+static inline void advance_to(struct sieve *sieve, const struct event *event)
 {
 	const struct events *switches = &sieve->rules->switches;
 

@@ -42,6 +42,18 @@ struct drain {
 	struct events converted, passed;
 };
 
+// Then the runtime's scope_enter() is the whole filter, and running it again would change nothing.
+// A function that is both hidden and selected reaches the recorder, to be hidden here.
+static bool runtime_filters_exactly(const struct filters *filters)
+{
+	const struct filter_options *options = &filters->options;
+	uint32_t actions = filters->actions & ~(ACTIONS_COSMETIC | ACTION_NOTRACE);
+
+	return (!actions || actions == ACTION_FILTER || actions == ACTION_HIDE) &&
+	       !options->threshold && !options->start.set && !options->stop.set &&
+	       !options->start_off;
+}
+
 struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct sieve_rules *rules,
 			   struct trace_writer *writer, pid_t program)
 {
@@ -53,7 +65,7 @@ struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct 
 	drain->rules = rules;
 	drain->writer = writer;
 	drain->catalog = trace_writer_catalog(writer);
-	drain->sieved = filters_drop_calls(rules->filters);
+	drain->sieved = !runtime_filters_exactly(rules->filters);
 	return drain;
 }
 

@@ -73,41 +73,43 @@ static void convert_rare(struct intake *intake, uint32_t code, uint64_t value,
 	}
 }
 
-// Takes plain entries and exits for as long as they last, with no branch on which is which.
-static size_t convert_plain(struct intake *intake, struct timeline *timeline,
-			    struct segment *cached, size_t function_count, const uint64_t *words,
-			    size_t count, struct events *out)
+// Takes plain entries and exits for as long as they last and lie in the segment, with no branch
+// on which is which. This loop sets the recorder's pace.
+static __attribute__((noinline)) size_t convert_plain(struct intake *intake,
+						      const struct segment *segment,
+						      size_t function_count, const uint64_t *words,
+						      size_t count, struct events *out)
 {
 	array_reserve(out, out->count + count);
 
 	struct event *event = out->items + out->count;
-	struct segment segment = *cached;
-	uint64_t epoch = intake->epoch, time = intake->time;
-	size_t depth = intake->depth - intake->fiber_depth, room = MAX_DEPTH - intake->fiber_depth;
-	size_t taken = 0;
+	const uint64_t *word = words, *end = words + MIN(count, MAX_DEPTH - intake->depth);
+	const uint64_t offset = intake->epoch - segment->start.ticks, slope = segment->slope;
+	// So many ticks that their product with the slope fits in 64 bits.
+	const uint64_t span = MIN(segment->ticks, UINT64_MAX / (slope + 1)),
+		       base = segment->start.time;
+	int64_t depth = (int64_t)(intake->depth - intake->fiber_depth);
+	uint64_t time = intake->time;
 
-	for (; taken < count; taken++, event++) {
-		uint64_t word = words[taken];
-		uint32_t code = word >> 32, is_entry = code - RAW_ENTRY < function_count;
-		size_t new_depth = depth + 2UL * is_entry - 1;
+	for (; word < end; word++, event++) {
+		uint64_t raw = *word, ticks = offset + (uint32_t)raw;
+		uint32_t function = (raw >> 32) - RAW_ENTRY;
+		int64_t is_exit = -(int64_t)(raw >> 32 == RAW_EXIT); // all ones, or zero
+		int64_t new_depth = depth + (is_exit | 1);
 
-		if (unlikely(!(is_entry | (code == RAW_EXIT)) | (new_depth > room)))
+		function &= ~is_exit;
+		if (unlikely(function >= function_count || ticks >= span || new_depth < 0))
 			break;
-
-		uint64_t converted =
-			timeline_convert_near(timeline, &segment, epoch | (uint32_t)word);
-
-		time = MAX(time, converted);
+		time = MAX(time, base + (ticks * slope >> 32));
 		depth = new_depth;
 		event->time = time;
-		event->function = (code - RAW_ENTRY) & -is_entry;
-		event->kind = is_entry * EVENT_ENTRY;
+		event->function = function;
+		event->kind = EVENT_ENTRY & ~is_exit;
 	}
-	*cached = segment;
 	intake->time = time;
 	intake->depth = depth + intake->fiber_depth;
-	out->count += taken;
-	return taken;
+	out->count += word - words;
+	return word - words;
 }
 
 size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t function_count,
@@ -116,8 +118,7 @@ size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t f
 	struct segment segment = {};
 
 	for (size_t at = 0;; at++) {
-		at += convert_plain(intake, timeline, &segment, function_count, words + at,
-				    count - at, out);
+		at += convert_plain(intake, &segment, function_count, words + at, count - at, out);
 		if (at == count)
 			return at;
 

@@ -74,7 +74,7 @@ uint64_t timeline_now(struct timeline *timeline)
 struct segment timeline_find(struct timeline *timeline, uint64_t ticks)
 {
 	if (!timeline->use_counter)
-		return (struct segment){ .ticks = UINT64_MAX, .slope = 1ULL << 32 };
+		return (struct segment){ { ticks, ticks }, UINT64_MAX - ticks, 1ULL << 32 };
 	if (ticks >= array_last(&timeline->readings)->ticks)
 		timeline_now(timeline);
 

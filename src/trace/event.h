@@ -62,16 +62,20 @@ struct call_stack {
 
 static inline struct call *call_stack_open(struct call_stack *stack, const struct event *event)
 {
-	struct call call = { .start = event->time,
-			     .function = event->function,
-			     .kind = event->kind };
+	array_reserve(stack, stack->count + 1);
 
-	if (unlikely(event->kind == EVENT_RESUME))
-		call.start = subtract_or_zero(event->time, event->value);
-	if (unlikely(event->kind == EVENT_ATTACH))
-		call.fiber = event->value;
-	array_push(stack, call);
-	return array_last(stack);
+	struct call *call = &stack->items[stack->count++];
+
+	call->start = event->time;
+	call->children = 0;
+	call->function = event->function;
+	call->kind = event->kind;
+	if (unlikely(event->kind != EVENT_ENTRY)) {
+		call->fiber = event->value;
+		if (event->kind == EVENT_RESUME)
+			call->start = subtract_or_zero(event->time, event->value);
+	}
+	return call;
 }
 
 // The stack is not empty. The call stays readable until the next one opens.

@@ -22,6 +22,10 @@
 #define RSI_SAVE -40(%rsp)
 #define RDI_SAVE -48(%rsp)
 
+// The recorder's core last read the chunk. A store that waited for its line would hold up all
+// the stores behind it.
+#define AHEAD 512
+
 #define SAVED_BYTES 88 // sizeof(struct registers)
 
 .macro function name
@@ -137,6 +141,7 @@
 	mov FRAME_AT_POSITION(%rcx), %rdx
 	cmp THREAD_AT_LIMIT(%rsi), %rdx
 	jae \name\()_unusual
+	prefetchw AHEAD(%rdx)
 	mov %eax, (%rdx)
 	mov HOOK_AT_CODE(%r11), %eax
 	mov %eax, 4(%rdx)

@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+from harness import Compiler
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    return Compiler((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "programs")
+
+
+@pytest.fixture(autouse=True)
+def own_directory(tmp_path, monkeypatch):
+    """Each test runs in an empty directory, with none of the user's settings."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("PAGER", "LESS", "NO_COLOR", "SUDO_UID", "SUDO_GID", "LD_PRELOAD"):
+        monkeypatch.delenv(name, raising=False)
