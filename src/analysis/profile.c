@@ -9,9 +9,9 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "trace/chunk.h"
+#include "trace/plain.h"
 
-enum { CHUNKS_AT_ONCE = 8, BATCH = 512, WORKERS_MEMORY = 48 << 20 };
+enum { CHUNKS_AT_ONCE = 8, LONGEST_RUN = 4096, SPARE_ITEMS = 4, WORKERS_MEMORY = 48 << 20 };
 
 struct job {
 	struct selection *selection;
@@ -24,15 +24,15 @@ struct worker {
 	struct job *job;
 	pthread_t thread;
 	struct profile profile;
-	uint32_t *open_counts; // by row, on `stack`
 	struct call_stack stack;
 };
 
 static void allocate(struct profile *profile, const struct profile *shape)
 {
 	*profile = *shape;
-	profile->rows = xcalloc(profile->row_count, sizeof(*profile->rows));
-	profile->streams = xcalloc(profile->stream_count, sizeof(*profile->streams));
+	// The spare items keep one worker's numbers out of the cache lines of another's.
+	profile->rows = xcalloc(profile->row_count + SPARE_ITEMS, sizeof(*profile->rows));
+	profile->streams = xcalloc(profile->stream_count + SPARE_ITEMS, sizeof(*profile->streams));
 	if (profile->options.spreads)
 		profile->details = xcalloc(profile->row_count, sizeof(*profile->details));
 }
@@ -84,9 +84,20 @@ static void note_outermost(const struct job *job, struct profile_stream *stream,
 	}
 }
 
-static inline __attribute__((always_inline)) void account(
-	const struct job *job, struct profile *profile, struct profile_stream *stream,
-	const struct call *call, const struct event *closing, bool recursive)
+static void add_details(struct profile *profile, size_t row, uint64_t start, uint64_t total,
+			uint64_t self)
+{
+	struct profile_details *details = &profile->details[row];
+	bool is_empty = !profile->rows[row].calls;
+
+	spread_add(&details->total, total, start, is_empty);
+	spread_add(&details->self, self, start, is_empty);
+	if (profile->options.histograms)
+		histogram_add(&details->histogram, total);
+}
+
+static void account(const struct job *job, struct profile *profile, struct profile_stream *stream,
+		    const struct call *call, const struct event *closing, bool recursive)
 {
 	size_t index = job->row_of[call->function];
 	struct profile_row *row = &profile->rows[index];
@@ -95,13 +106,11 @@ static inline __attribute__((always_inline)) void account(
 	bool counted = true;
 
 	if (unlikely(call->kind != EVENT_ENTRY)) {
-		// Neither end of a resumed call that does not return was seen.
-		if (call->kind == EVENT_ATTACH ||
-		    (call->kind == EVENT_RESUME && closing->kind != EVENT_EXIT))
-			return;
-		counted = call->kind == EVENT_RESUME ||
-			  (profile->options.count_inherited && closing->kind == EVENT_EXIT);
-		if (!counted && closing->kind != EVENT_EXIT && profile->options.count_inherited)
+		bool returned = closing->kind == EVENT_EXIT;
+
+		counted = call->kind == EVENT_RESUME || profile->options.count_inherited;
+		// What counts only by its return is left out when that was not seen either.
+		if (call->kind == EVENT_ATTACH || (counted && !returned))
 			return;
 	}
 	row->seen = true;
@@ -110,62 +119,109 @@ static inline __attribute__((always_inline)) void account(
 	stream->time += self;
 	if (unlikely(!counted))
 		return;
-	if (profile->details) {
-		struct profile_details *details = &profile->details[index];
-
-		spread_add(&details->total, total, call->start, !row->calls);
-		spread_add(&details->self, self, call->start, !row->calls);
-		if (profile->options.histograms)
-			histogram_add(&details->histogram, total);
-	}
+	if (profile->details)
+		add_details(profile, index, call->start, total, self);
 	row->calls++;
 	stream->calls++;
 }
 
-static void count_events(struct worker *worker, uint32_t stream_id, const struct event *events,
-			 size_t count)
+static struct profile_row *row_of(const struct worker *worker, uint32_t function)
 {
-	const struct job *job = worker->job;
-	struct profile profile = worker->profile;
-	struct profile_stream stream = profile.streams[stream_id];
-	struct call_stack stack = worker->stack;
-	uint32_t *open_counts = worker->open_counts;
-	const uint32_t *row_of = job->row_of;
+	return &worker->profile.rows[worker->job->row_of[function]];
+}
 
-	for (const struct event *event = events; event < events + count; event++) {
-		if (event_closes(event->kind)) {
-			const struct call *call = call_stack_close(&stack, event->time);
+static void count_event(struct worker *worker, struct profile_stream *stream,
+			const struct event *event)
+{
+	if (event_opens(event->kind))
+		row_of(worker, call_stack_open(&worker->stack, event)->function)->open++;
+	if (!event_closes(event->kind))
+		return;
 
-			account(job, &profile, &stream, call, event,
-				--open_counts[row_of[call->function]]);
-			if (unlikely(!stack.count))
-				note_outermost(job, &stream, call->function, call->start);
-		} else if (likely(event_opens(event->kind))) {
-			open_counts[row_of[call_stack_open(&stack, event)->function]]++;
+	const struct call *call = call_stack_close(&worker->stack, event->time);
+
+	account(worker->job, &worker->profile, stream, call, event,
+		--row_of(worker, call->function)->open);
+	if (!worker->stack.count)
+		note_outermost(worker->job, stream, call->function, call->start);
+}
+
+// count_event() for a run of plain events, in one loop with their decoding. Nearly all of a
+// report's time is spent here.
+static inline __attribute__((always_inline)) void count_plain(struct worker *worker,
+							      struct profile_stream *stream,
+							      struct chunk *chunk, bool detailed)
+{
+	array_reserve(&worker->stack, worker->stack.count + LONGEST_RUN);
+
+	struct plain_run run = plain_run_begin(chunk, LONGEST_RUN);
+	struct call *bottom = worker->stack.items, *next = bottom + worker->stack.count;
+	struct profile_row *rows = worker->profile.rows;
+	const uint32_t *row_numbers = worker->job->row_of;
+	uint64_t time = chunk->time, calls = 0, self_sum = 0;
+
+	for (struct plain_event event; plain_run_peek(&run, &event); plain_run_take(&run, &event)) {
+		if (event.function < run.functions) {
+			time += event.step;
+			next->start = time;
+			next->children = 0;
+			next->function = event.function;
+			next->kind = EVENT_ENTRY;
+			next++;
+			rows[row_numbers[event.function]].open++;
+			continue;
 		}
+		if (unlikely(event.function != PLAIN_EXIT || next == bottom ||
+			     next[-1].kind != EVENT_ENTRY))
+			break;
+		next--;
+		time += event.step;
+
+		struct profile_row *row = &rows[row_numbers[next->function]];
+		uint64_t total = time - next->start, self = subtract_or_zero(total, next->children);
+
+		if (likely(next != bottom))
+			next[-1].children += total;
+		else
+			note_outermost(worker->job, stream, next->function, next->start);
+		if (detailed)
+			add_details(&worker->profile, row - rows, next->start, total, self);
+		row->total += total & -(uint64_t)(--row->open == 0);
+		row->self += self;
+		row->calls++;
+		self_sum += self;
+		calls++;
 	}
-	profile.streams[stream_id] = stream;
-	worker->stack = stack;
+	worker->stack.count = next - bottom;
+	stream->calls += calls;
+	stream->time += self_sum;
+	plain_run_end(&run, chunk, time, worker->stack.count);
 }
 
 static void adopt_open_calls(struct worker *worker, const struct chunk *chunk)
 {
 	array_for_each(call, &worker->stack)
-		worker->open_counts[worker->job->row_of[call->function]]--;
+		row_of(worker, call->function)->open--;
 	chunk_open_calls(chunk, &worker->stack);
 	array_for_each(call, &worker->stack)
-		worker->open_counts[worker->job->row_of[call->function]]++;
+		row_of(worker, call->function)->open++;
 }
 
-static void count_chunk(struct worker *worker, struct chunk *chunk, bool is_last)
+static __attribute__((noinline)) void count_chunk(struct worker *worker, struct chunk *chunk,
+						  bool is_last)
 {
-	struct event batch[BATCH];
+	struct profile_stream *stream = &worker->profile.streams[chunk->stream];
 
-	for (size_t count; (count = chunk_decode(chunk, batch, BATCH));)
-		count_events(worker, chunk->stream, batch, count);
+	for (struct event event; chunk_decode(chunk, &event, 1);) {
+		count_event(worker, stream, &event);
+		if (worker->profile.details)
+			count_plain(worker, stream, chunk, true);
+		else
+			count_plain(worker, stream, chunk, false);
+	}
 	while (is_last && worker->stack.count)
-		count_events(worker, chunk->stream,
-			     &(struct event){ .time = chunk->time, .kind = EVENT_CUT }, 1);
+		count_event(worker, stream,
+			    &(struct event){ .time = chunk->time, .kind = EVENT_CUT });
 }
 
 static void *work(void *argument)
@@ -220,7 +276,7 @@ static void merge(const struct job *job, struct profile *profile, const struct p
 			histogram_merge(&profile->details[i].histogram,
 					&part->details[i].histogram);
 		}
-		row->seen |= part->rows[i].seen;
+		row->seen |= part->rows[i].seen || part->rows[i].calls;
 		row->calls += part->rows[i].calls;
 		row->total += part->rows[i].total;
 		row->self += part->rows[i].self;
@@ -237,7 +293,7 @@ static void merge(const struct job *job, struct profile *profile, const struct p
 
 static size_t choose_worker_count(const struct profile *profile, const struct trace *trace)
 {
-	size_t row_bytes = sizeof(struct profile_row) + sizeof(uint32_t) +
+	size_t row_bytes = sizeof(struct profile_row) +
 			   profile->options.spreads * sizeof(struct profile_details) +
 			   profile->options.histograms * 1024UL;
 	size_t bytes = (512 << 10) + profile->row_count * row_bytes +
@@ -256,7 +312,6 @@ static void count_in_parallel(struct job *job, struct profile *profile)
 
 	for (size_t i = 0; i < count; i++) {
 		workers[i].job = job;
-		workers[i].open_counts = xcalloc(profile->row_count, sizeof(uint32_t));
 		allocate(&workers[i].profile, profile);
 	}
 	while (started < count &&
@@ -269,7 +324,6 @@ static void count_in_parallel(struct job *job, struct profile *profile)
 			pthread_join(workers[i].thread, NULL);
 		merge(job, profile, &workers[i].profile);
 		profile_deinit(&workers[i].profile);
-		free(workers[i].open_counts);
 		array_free(&workers[i].stack);
 	}
 }

@@ -17,6 +17,7 @@ struct profile_row {
 	uint64_t calls;
 	uint64_t total; // of the outermost calls, so that recursion counts once
 	uint64_t self;
+	uint32_t open; // while counting: how many of its calls are on the stack
 	uint32_t function; // one of them
 	bool seen;
 };
