@@ -4,3 +4,14 @@ if cmocka.found()
     test(name, executable('test_' + name, 'unit/test_@0@.c'.format(name), dependencies: [core, cmocka]))
   endforeach
 endif
+
+if get_option('fuzz')
+  foreach name : ['filters', 'option_file', 'trace']
+    executable(
+      'fuzz_' + name,
+      'fuzz/@0@.c'.format(name),
+      dependencies: core,
+      link_args: '-fsanitize=fuzzer',
+    )
+  endforeach
+endif

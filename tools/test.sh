@@ -40,7 +40,7 @@ fuzz() {
 		mkdir -p "$work/corpus"
 		say "fuzzing $name for $1 s"
 		# libFuzzer writes only to the first directory that it is given.
-		if ! "build/fuzz/fuzz_$name" -max_total_time="$1" -timeout=10 \
+		if ! "build/fuzz/tests/fuzz_$name" -max_total_time="$1" -timeout=10 \
 			-artifact_prefix="$work/" "$work/corpus" "${seeds[@]}" >"$work/log" 2>&1; then
 			tail -n 60 "$work/log" >&2
 			die "fuzz_$name failed: its input and log are in $work"

@@ -1,0 +1,155 @@
+// Runs the commands that read a trace on arbitrary files.
+//
+// The input is a byte that picks the command line, the 16-bit sizes of the meta and index files,
+// those two files, and then the events file.
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "fuzz.h"
+#include "trace/cursor.h"
+
+static const char *const command_lines[] = {
+	"report",
+	"report -f all -s self",
+	"report -f +p50,p99 --format=csv",
+	"report --compensate",
+	"report --compensate -f +p99 -D 3",
+	"report -F main -N leaf",
+	"report -t 20ns -H work",
+	"report -C leaf --no-libcall",
+	"report -r 50ns~900ns",
+	"report -T work@trace_off -T leaf@trace_on",
+	"report --task",
+	"report --threads",
+	"report --diff .",
+	"replay",
+	"replay -f all --no-merge",
+	"replay --flat",
+	"replay --column-view --task-newline",
+	"replay -r 100ns~",
+	"replay -t 20ns -D 4 --tid 1,2",
+	"replay -T leaf@backtrace,color=red -T work@finish",
+	"replay --trace=off -T work@trace_on -C leaf",
+	"info",
+	"info --task",
+	"info --symbols",
+};
+
+static const char *const file_names[] = { META_FILE, INDEX_FILE, EVENTS_FILE };
+static char *directory;
+
+static void remove_directory(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(file_names); i++) {
+		_cleanup_free_ char *path = xasprintf("%s/%s", directory, file_names[i]);
+
+		unlink(path);
+	}
+	rmdir(directory);
+}
+
+int LLVMFuzzerInitialize(int *count, char ***arguments)
+{
+	directory = xasprintf("%s/fuzz-trace-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	fuzz_check(mkdtemp(directory) && freopen("/dev/null", "w", stdout));
+	atexit(remove_directory);
+	fuzz_silence_warnings();
+	return 0;
+}
+
+static void write_file(const char *name, const void *bytes, size_t size)
+{
+	_cleanup_free_ char *path = xasprintf("%s/%s", directory, name);
+	_cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	fuzz_check(fd >= 0 && write_all(fd, bytes, size) && ftruncate(fd, (off_t)size) == 0);
+}
+
+// A fuzzer would never get past the checksums, so they are put right.
+static void write_index(const uint8_t *bytes, size_t size)
+{
+	_cleanup_free_ struct index_entry *entries = xcalloc(size + 1, 1);
+
+	memcpy(entries, bytes, size);
+	for (size_t i = 0; i < size / sizeof(*entries); i++)
+		entries[i].checksum = index_checksum(&entries[i]);
+	write_file(INDEX_FILE, entries, size);
+}
+
+// The views rely on these promises of the cursor.
+static void check_stream(struct trace *trace, uint32_t stream, uint64_t from)
+{
+	struct stream_cursor cursor;
+	struct event events[64];
+	uint64_t time = 0;
+	size_t depth = 0;
+
+	stream_cursor_init(&cursor, trace, stream, from);
+	for (size_t count; (count = stream_cursor_read(&cursor, events, ARRAY_SIZE(events)));) {
+		for (struct event *event = events; event < events + count; event++) {
+			fuzz_check(event->time >= time && event->kind <= EVENT_LOST);
+			fuzz_check(depth || !event_closes(event->kind));
+			fuzz_check(!event_opens(event->kind) ||
+				   event->function < trace->catalog.functions.count);
+			depth = depth + event_opens(event->kind) - event_closes(event->kind);
+			time = event->time;
+		}
+	}
+	fuzz_check(depth == 0);
+	stream_cursor_deinit(&cursor);
+}
+
+static void check_streams(void)
+{
+	_cleanup_trace_ struct trace *trace = NULL;
+
+	if (fuzz_failed(trace_open(directory, &trace)))
+		return;
+	for (uint32_t stream = 0; stream < trace->catalog.streams.count; stream++) {
+		check_stream(trace, stream, 0);
+		check_stream(trace, stream, trace->origin + 100);
+	}
+}
+
+static void run_command(const char *name, const char *line)
+{
+	_cleanup_strings_ struct strings words = {};
+	_cleanup_(settings_deinit) struct settings settings = {};
+	int status = 0;
+
+	array_push(&words, xstrdup(name));
+	text_split(line, " ", &words);
+	array_push(&words, NULL);
+	fuzz_check(!settings_parse(&settings, persona_for(name), words.items));
+	settings.directory = directory;
+	settings.diff_directory = settings.diff_directory ? directory : NULL;
+	fuzz_failed(settings.command->run(&settings, &status));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct __attribute__((packed)) {
+		uint8_t choice;
+		uint16_t meta_size, index_size;
+	} head;
+
+	if (size < sizeof(head))
+		return 0;
+	memcpy(&head, data, sizeof(head));
+	data += sizeof(head);
+	size -= sizeof(head);
+
+	size_t meta_size = MIN(head.meta_size, size);
+	size_t index_size = MIN(head.index_size, size - meta_size);
+
+	write_file(META_FILE, data, meta_size);
+	write_index(data + meta_size, index_size);
+	write_file(EVENTS_FILE, data + meta_size + index_size, size - meta_size - index_size);
+	check_streams();
+	run_command(head.choice & 1 ? "uftrace" : "callsight",
+		    command_lines[head.choice / 2 % ARRAY_SIZE(command_lines)]);
+	return 0;
+}
