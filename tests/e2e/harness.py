@@ -1,7 +1,9 @@
 """Builds sample programs, runs callsight as a user would, and parses what it prints."""
+import collections
 import csv
 import fcntl
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -98,3 +100,15 @@ def graph(*arguments, command=callsight):
     text = command("replay", "-f", "none", *arguments).stdout.split("\nuftrace stopped")[0]
     return [line for line in text.splitlines()
             if line and not re.match(r"(__monstartup|__cxa_atexit)\(\);", line)]
+
+
+Event = collections.namedtuple("Event", "opens tid depth name time duration")
+
+
+def events(*arguments, command=callsight):
+    """Every entry and exit, from `replay --flat`. An entry's duration is None."""
+    form = re.compile(r"\[\d+\] (==>|<==) (\d+)/(\d+): ip \((.*)\), time \((\d+)(?::(\d+))?\)")
+    found = map(form.fullmatch, command("replay", "--flat", *arguments).stdout.splitlines()[1:])
+    return [Event(arrow == "==>", int(tid), int(depth), name, int(time), taken and int(taken))
+            for arrow, tid, depth, name, time, taken in
+            (match.groups() for match in itertools.takewhile(bool, found))]
