@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -12,7 +13,7 @@
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-enum contents { CONTENTS_ABSENT, CONTENTS_EMPTY, CONTENTS_TRACE, CONTENTS_OTHER };
+enum contents { CONTENTS_ABSENT, CONTENTS_EMPTY, CONTENTS_TRACE };
 
 static const char *next_name(DIR *directory)
 {
@@ -24,32 +25,61 @@ static const char *next_name(DIR *directory)
 	return entry ? entry->d_name : NULL;
 }
 
-// A trace has no subdirectories, so one that has gained some holds the user's own work.
-static enum contents examine(const char *path)
+// Ours, and those of the traces that uftrace leaves under the same default name.
+static bool is_trace_file(const char *name)
+{
+	static const char *const patterns[] = {
+		META_FILE,	   EVENTS_FILE,	    INDEX_FILE,	    TASKS_FILE,
+		"note.txt",	   "info",	    "default.opts", "events.txt",
+		"kallsyms",	   "kernel_header", "extern.dat",   "[0-9]*.dat",
+		"*-cpu[0-9]*.dat", "sid-*.map",	    "*.sym",	    "*.dbg",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct error *left_alone(struct error *err)
+{
+	return error_hint(err, "move it, or choose another name with -d");
+}
+
+// Fails unless the path is ours to replace. A trace that has gained other files holds the user's
+// own work.
+static struct error *examine(const char *path, enum contents *contents)
 {
 	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	int failure = errno;
 	struct stat status;
-	bool empty = true;
 
+	*contents = directory ? CONTENTS_EMPTY : CONTENTS_ABSENT;
+	if (!directory && lstat(path, &status) < 0)
+		return NULL;
 	if (!directory)
-		return lstat(path, &status) < 0 ? CONTENTS_ABSENT : CONTENTS_OTHER;
-	for (const char *name; (name = next_name(directory)); empty = false) {
-		if (fstatat(dirfd(directory), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    S_ISDIR(status.st_mode))
-			return CONTENTS_OTHER;
+		return left_alone(error_new("%s is not a trace, so it is left alone: %s", path,
+					    strerror(failure)));
+	for (const char *name; (name = next_name(directory)); *contents = CONTENTS_TRACE) {
+		if (*contents == CONTENTS_EMPTY && !is_trace(path) && !is_uftrace_directory(path))
+			return left_alone(
+				error_new("%s is not a trace, so it is left alone", path));
+		if (!is_trace_file(name) ||
+		    (fstatat(dirfd(directory), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+		     S_ISDIR(status.st_mode)))
+			return left_alone(
+				error_new("%s/%s is no part of a trace, so %s is left alone", path,
+					  name, path));
 	}
-	if (empty)
-		return CONTENTS_EMPTY;
-	return is_trace(path) || is_uftrace_directory(path) ? CONTENTS_TRACE : CONTENTS_OTHER;
+	return NULL;
 }
 
 struct error *directory_remove(const char *path)
 {
-	enum contents contents = examine(path);
+	enum contents contents;
 
-	if (contents == CONTENTS_OTHER)
-		return error_hint(error_new("%s is in the way, and is not just a trace", path),
-				  "move it, or choose another name with -d");
+	TRY(examine(path, &contents));
 	// Of a symbolic link, only the link goes.
 	if (contents == CONTENTS_ABSENT || unlink(path) == 0)
 		return NULL;
@@ -72,12 +102,10 @@ struct error *directory_prepare(const char *given)
 		length--;
 
 	_cleanup_free_ char *path = xstrndup(given, length), *old = xasprintf("%s.old", path);
+	enum contents contents;
 
-	switch (examine(path)) {
-	case CONTENTS_OTHER:
-		return error_hint(
-			error_new("%s exists, and is not just a trace, so it is left alone", path),
-			"choose another name with -d, or move it");
+	TRY(examine(path, &contents));
+	switch (contents) {
 	case CONTENTS_EMPTY:
 		return NULL;
 	case CONTENTS_TRACE:

@@ -17,3 +17,9 @@ def own_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("PAGER", "LESS", "NO_COLOR", "SUDO_UID", "SUDO_GID", "LD_PRELOAD"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def orchard(build):
+    """A small program with a fixed call tree."""
+    return build("orchard.c", "-pg")
