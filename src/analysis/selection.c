@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "trace/cursor.h"
 
@@ -22,7 +23,7 @@ static void select_streams(struct selection *selection, const struct selection_o
 		if (!found && !options->quiet) {
 			log_warning("--tid %" PRId32 " matches no thread of %s", *tid,
 				    selection->trace->path);
-			log_detail("`callsight report --task` lists them");
+			log_detail("`report --task` lists the threads");
 		}
 	}
 }
@@ -41,6 +42,7 @@ static void find_switches(struct selection *selection)
 	uint64_t damage = selection->trace->damaged_chunks;
 
 	rules->only_switches = true;
+	progress_begin("finding triggers", selection->trace->events_size);
 	for (size_t stream = 0; stream < rules->catalog->streams.count; stream++) {
 		struct stream_cursor cursor;
 		struct sieve sieve;
@@ -53,6 +55,7 @@ static void find_switches(struct selection *selection)
 		sieve_deinit(&sieve);
 		stream_cursor_deinit(&cursor);
 	}
+	progress_end();
 	rules->only_switches = false;
 	selection->trace->damaged_chunks = damage; // the next pass will count it
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/progress.h"
 
 void output_init(struct output *out, int fd, bool color)
 {
@@ -23,6 +24,8 @@ struct error *output_deinit(struct output *out)
 
 void output_flush(struct output *out)
 {
+	if (out->is_on_screen)
+		progress_end();
 	if (!out->failure && !write_all(out->fd, out->buffer, out->used))
 		out->failure = errno;
 	out->used = 0;

@@ -10,7 +10,7 @@ enum { OUTPUT_BUFFER_SIZE = 256 << 10 };
 struct output {
 	int fd;
 	bool color;
-	bool is_paged;
+	bool is_on_screen; // its first text ends the progress line, which would garble it
 	int failure; // an errno value
 	char *buffer;
 	size_t used;

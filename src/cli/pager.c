@@ -7,6 +7,16 @@
 #include "cli/commands.h"
 
 static pid_t pager;
+static int pager_input;
+
+// If we left first, the shell would fight the pager for the terminal.
+static void leave_after_pager(int number)
+{
+	close(pager_input);
+	waitpid(pager, NULL, 0);
+	signal(number, SIG_DFL);
+	raise(number);
+}
 
 // With no PAGER and no less, the shell passes the text on as it is.
 static const char *pager_command(void)
@@ -36,9 +46,10 @@ static int start_pager(void)
 		close(ends[1]);
 		return STDOUT_FILENO;
 	}
-	// Ctrl-C is the pager's, and if we left first the shell would fight it for the terminal.
-	signal(SIGINT, SIG_IGN);
-	return ends[1];
+	pager_input = ends[1];
+	if (signal(SIGINT, leave_after_pager) == SIG_IGN)
+		signal(SIGINT, SIG_IGN);
+	return pager_input;
 }
 
 void open_output(const struct settings *settings, struct output *out)
@@ -51,7 +62,7 @@ void open_output(const struct settings *settings, struct output *out)
 	signal(SIGPIPE, SIG_IGN);
 	output_init(out, fd,
 		    settings->color == COLOR_AUTO ? wants_color : settings->color == COLOR_ALWAYS);
-	out->is_paged = fd != STDOUT_FILENO;
+	out->is_on_screen = is_terminal;
 }
 
 struct error *close_output(struct output *out)
@@ -59,7 +70,7 @@ struct error *close_output(struct output *out)
 	struct error *err = output_deinit(out);
 	int status = 0;
 
-	if (!out->is_paged)
+	if (out->fd == STDOUT_FILENO)
 		return err;
 	close(out->fd);
 	waitpid(pager, &status, 0);

@@ -329,9 +329,7 @@ struct error *replay(struct selection *selection, const struct replay_options *o
 		output_string(out, "\n");
 	else
 		line_columns_print_heading(&printer.columns, out);
-	// On a terminal or in a pager, the lines themselves are the progress.
-	if (!isatty(out->fd) && !out->is_paged)
-		progress_begin("replaying", selection_bytes(selection));
+	progress_begin("replaying", selection_bytes(selection));
 	while (likely(!out->failure) && walk_next(walk, &step)) {
 		if (unlikely(options->flat))
 			print_flat(&printer, &step);
