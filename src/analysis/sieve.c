@@ -4,6 +4,9 @@
 // are known only later. So a call waits on the stack until it, or a call inside it, is wanted.
 #include "analysis/sieve.h"
 
+#include "base/log.h"
+#include "base/units.h"
+
 struct sieve_call {
 	struct event opening;
 	struct scope scope;
@@ -48,6 +51,7 @@ void sieve_rules_set_origin(struct sieve_rules *rules, uint64_t origin)
 {
 	const struct filter_options *options = &rules->filters->options;
 
+	rules->origin = origin;
 	if (options->start.set)
 		rules->start = options->start.time + (options->start.elapsed ? origin : 0);
 	if (options->stop.set)
@@ -55,16 +59,37 @@ void sieve_rules_set_origin(struct sieve_rules *rules, uint64_t origin)
 			MIN(rules->stop, options->stop.time + (options->stop.elapsed ? origin : 0));
 }
 
+static void warn_of_empty_range(const struct sieve_rules *rules)
+{
+	const struct filter_options *options = &rules->filters->options;
+	const char *elapsed = catalog_text(rules->catalog, "elapsed");
+	double begins = (double)rules->origin / NS_PER_SECOND;
+	double seconds = elapsed ? strtod(elapsed, NULL) : 0;
+
+	if (options->stop.set && !options->stop.elapsed && options->stop.time < rules->origin) {
+		log_warning("-r ends before the first call, whose timestamp is %.9f", begins);
+		log_detail("a time with a unit counts from that call: -r 5ms~6ms");
+	} else if (elapsed && rules->origin &&
+		   (double)rules->start / NS_PER_SECOND > begins + seconds) {
+		log_warning("-r starts after the run, which took %.6f s", seconds);
+		log_detail("`replay -f +elapsed,time` shows when each call was made");
+	}
+}
+
 void sieve_rules_warn_unmatched(const struct sieve_rules *rules)
 {
 	ARRAY(const char *) names = {};
 
 	array_for_each(function, &rules->catalog->functions) {
-		if (function->kind != FUNCTION_UNTRACED && function->module)
+		bool left_out = function->kind == FUNCTION_LIBRARY_CALL &&
+				rules->filters->options.no_libcall;
+
+		if (function->kind != FUNCTION_UNTRACED && function->module && !left_out)
 			array_push(&names, function->name);
 	}
 	filters_warn_unmatched(rules->filters, names.items, names.count);
 	array_free(&names);
+	warn_of_empty_range(rules);
 }
 
 void sieve_init(struct sieve *sieve, const struct sieve_rules *rules)

@@ -19,6 +19,7 @@ struct sieve_rules {
 	const struct catalog *catalog;
 	struct filters *filters;
 	ARRAY(struct treatment) treatments; // by function
+	uint64_t origin; // the time of the first event, or 0
 	uint64_t start, stop; // the window, on the trace's clock
 	// When other streams turned tracing on and off. A recorder's streams carry these as marks.
 	struct events switches;

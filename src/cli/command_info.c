@@ -60,12 +60,33 @@ static struct error *print_without_trace(const struct settings *settings)
 	return close_output(&out);
 }
 
+static struct error *check_combination(const struct settings *settings)
+{
+	bool names_program = settings->symbols && settings->operands.count &&
+			     !settings->record_first;
+	bool names_trace = settings->directory || settings->record_first;
+
+	if (settings->persona->lenient)
+		return NULL;
+	if (settings->system + settings->symbols + settings->tasks > 1)
+		return error_hint(error_usage("--symbols, --task and --system cannot go together"),
+				  "run info once for each");
+	if (settings->system && (settings->operands.count || names_trace))
+		return error_hint(error_usage("--system has no use for a trace or a program"),
+				  "leave it out to describe a trace");
+	if (names_program && (settings->operands.count > 1 || names_trace))
+		return error_hint(error_usage("--symbols reads one program, or one trace"),
+				  "run info once for each");
+	return NULL;
+}
+
 struct error *command_info(struct settings *settings, int *status)
 {
 	_cleanup_trace_ struct trace *trace = NULL;
 	const char *directory;
 	struct output out;
 
+	TRY(check_combination(settings));
 	if (settings->system ||
 	    (settings->symbols && settings->operands.count && !settings->record_first))
 		return print_without_trace(settings);

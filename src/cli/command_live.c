@@ -1,5 +1,7 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "record/directory.h"
+#include "record/program.h"
 
 // Filters are applied while recording, which is cheaper, unless replay needs what they leave out:
 // the callers for a backtrace, or the times around a range.
@@ -34,10 +36,30 @@ static struct error *show(struct settings *settings, struct selection *selection
 	return replay(selection, &settings->replay, out);
 }
 
+// With no command named, a mistyped one is taken for the program.
+static struct error *suggest_command(const struct settings *settings, struct error *err)
+{
+	if (settings->command || !settings->operands.count ||
+	    program_exists(settings->operands.items[0]))
+		return err;
+
+	struct suggestions suggestions = { .word = settings->operands.items[0] };
+
+	for (const struct command *command = commands; command->name; command++) {
+		if (command->run)
+			suggestions_offer(&suggestions, command->name);
+	}
+
+	_cleanup_free_ char *near = suggestions_finish(&suggestions);
+
+	return near ? error_hint(err, "or did you mean the command %s?", near) : err;
+}
+
 struct error *command_live(struct settings *settings, int *status)
 {
+	const char *parent = getenv("TMPDIR") ?: "";
 	_cleanup_free_ char *scratch =
-		xasprintf("%s/callsight-live-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+		xasprintf("%s/callsight-live-XXXXXX", *parent ? parent : "/tmp");
 	_cleanup_selection_ struct selection selection = {};
 	bool keep = settings->record_first;
 	struct output out;
@@ -62,6 +84,7 @@ struct error *command_live(struct settings *settings, int *status)
 		settings, keep ? settings->directory ?: settings->persona->directory : scratch,
 		&selection, status);
 
+	err = err ? suggest_command(settings, err) : NULL;
 	// The files are open by now, so nothing is left behind however the replay ends.
 	TRY(error_first(err, keep ? NULL : directory_remove(scratch)));
 	open_output(settings, &out);

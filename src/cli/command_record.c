@@ -30,7 +30,8 @@ struct error *record_operands(struct settings *settings, const char *directory,
 
 	options.command = settings->operands.items;
 	options.directory = directory;
-	options.filters = *filters;
+	options.filters = settings->record_nothing ? (struct filter_options){ .start_off = true } :
+						     *filters;
 	options.force |= options.nested_library_calls;
 	if (settings->max_stack)
 		options.filters.depth =

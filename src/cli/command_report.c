@@ -14,6 +14,9 @@ static struct error *check_combination(const struct settings *settings)
 	if (options->sort_column >= 0 && !settings->diff_directory)
 		return error_hint(error_usage("--sort-column has no use without --diff"),
 				  "add --diff DIR, or sort with -s");
+	if (settings->has_diff_policy && !settings->diff_directory)
+		return error_hint(error_usage("--diff-policy has no use without --diff"),
+				  "add --diff DIR");
 	return NULL;
 }
 
@@ -32,7 +35,12 @@ struct error *command_report(struct settings *settings, int *status)
 	TRY(selection_init(&selection, directory, &settings->selection));
 	if (settings->diff_directory) {
 		settings->selection.quiet = true;
-		TRY(selection_init(&other, settings->diff_directory, &settings->selection));
+
+		struct error *err =
+			selection_init(&other, settings->diff_directory, &settings->selection);
+
+		if (err)
+			return error_wrap(err, "--diff");
 	}
 	open_output(settings, &out);
 

@@ -91,6 +91,12 @@ static SETTER(set_path)
 	return set_text(settings, option, value);
 }
 
+static SETTER(add_to_list)
+{
+	array_push(&settings->owned, xasprintf("%s,%s", FIELD(const char *) ?: "", value));
+	return set_text(settings, option, *array_last(&settings->owned));
+}
+
 static SETTER(set_count)
 {
 	uint64_t count;
@@ -130,6 +136,7 @@ static SETTER(set_range)
 
 static SETTER(set_policy)
 {
+	settings->has_diff_policy = true;
 	return parse_diff_policy(value, &settings->report.policy);
 }
 
@@ -168,7 +175,7 @@ SETTER(set_option_file)
 
 // clang-format off
 const struct option_row option_rows[] = {
-	{ "data", 'd', "DIR", ALL, set_path, AT(directory), "The trace; record moves an earlier one to DIR.old" },
+	{ "data", 'd', "DIR", ALL, set_path, AT(directory), "The trace; an earlier one moves to DIR.old" },
 
 	{ "filter", 'F', "FUNC", FILTERING, set_rule, 0, "Only FUNC and what it calls" },
 	{ "notrace", 'N', "FUNC", FILTERING, set_rule, 0, "Not FUNC, nor what it calls" },
@@ -194,7 +201,7 @@ const struct option_row option_rows[] = {
 	{ "no-randomize-addr", 0, NULL, RECORDING, set_flag, AT(record.fixed_addresses), "Turn off address randomisation" },
 	{ "libmcount-path", 0, "DIR", RECORDING, set_text, AT(record.runtime_directory), "Look for libcallsight.so here first" },
 	{ "max-stack", 0, "DEPTH", RECORDING, set_count, AT(max_stack), NULL },
-	{ "nop", 0, NULL, RECORDING, set_flag, FILTERS(start_off), NULL },
+	{ "nop", 0, NULL, RECORDING, set_flag, AT(record_nothing), NULL },
 	{ "record", 0, NULL, ANALYSING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
 	{ "report", 0, NULL, FOR_LIVE, set_flag, AT(live_report), "Print a report before the call graph" },
 
@@ -225,7 +232,7 @@ const struct option_row option_rows[] = {
 	{ "logfile", 0, "FILE", ALL, set_path, AT(log_file), "Write warnings and debug messages here" },
 	{ "verbose", 'v', NULL, ALL, set_louder, AT(verbosity), "Debug messages; repeat for more (also --debug)" },
 	{ "debug", 0, NULL, ALL, set_louder, AT(verbosity), NULL },
-	{ "debug-domain", 0, "NAME[:LEVEL],...", ALL, set_text, AT(debug_domains), "Debug messages of these parts" },
+	{ "debug-domain", 0, "NAME[:LEVEL],...", ALL, add_to_list, AT(debug_domains), "Debug messages of these parts" },
 	{ "help", 'h', NULL, ALL, set_help, AT(help), "This help (also -?)" },
 	{ "help", '?', NULL, ALL, set_help, AT(help), NULL },
 	{ "usage", 0, NULL, ALL, set_usage, AT(help), "A short usage message" },

@@ -12,6 +12,7 @@ struct given_option {
 	const struct option_row *row;
 	const char *value;
 	bool by_letter;
+	const char *file; // NULL on the command line
 };
 
 struct parser {
@@ -19,6 +20,7 @@ struct parser {
 	ARRAY(struct given_option) given;
 	bool record_first;
 	unsigned depth, files;
+	const char *file; // the option file being read, or NULL
 };
 
 static struct error *parse_words(struct parser *parser, char **words);
@@ -52,10 +54,15 @@ static struct error *read_option_file(struct parser *parser, const char *path)
 
 	for (size_t i = first; i < owned->count; i++)
 		words[i - first] = owned->items[i];
+
+	const char *outer_file = parser->file;
+
+	parser->file = path;
 	parser->depth++;
 
 	struct error *err = parse_words(parser, words);
 
+	parser->file = outer_file;
 	parser->depth--;
 	return err && !parser->depth ? error_wrap(err, "%s", path) : err;
 }
@@ -79,6 +86,7 @@ static struct error *take_option(struct parser *parser, struct given_option give
 	if (given.row->set == set_option_file)
 		return read_option_file(parser, given.value);
 	parser->record_first |= text_equal(given.row->name, "record");
+	given.file = parser->file;
 	array_push(&parser->given, given);
 	return NULL;
 }
@@ -213,8 +221,12 @@ static struct error *apply_options(struct parser *parser)
 				  "the commands so far are record, replay, live, report and info; "
 				  "to trace a program of that name, write: live %s",
 				  command->name);
-	array_for_each(given, &parser->given)
-		TRY(apply_option(parser, given, bits));
+	array_for_each(given, &parser->given) {
+		struct error *err = apply_option(parser, given, bits);
+
+		if (err)
+			return given->file ? error_wrap(err, "%s", given->file) : err;
+	}
 	return NULL;
 }
 

@@ -29,7 +29,9 @@ struct settings {
 	const char *fields;
 	const char *format;
 	const char *diff_directory;
+	bool has_diff_policy;
 	uint32_t max_stack;
+	bool record_nothing; // --nop
 	bool record_first; // --record
 	bool live_report;
 	bool symbols, tasks, system;

@@ -80,15 +80,19 @@ static bool is_unbuilt_action(const char *word)
 	return text_starts_with(word, "arg") && isdigit((unsigned char)word[3]);
 }
 
-static struct error *unknown_action(const char *word)
+static char *near_actions(const char *word)
 {
 	struct suggestions suggestions = { .word = word };
-	struct error *err = error_usage("unknown action '%s'", word);
 
 	for (size_t i = 0; i < ARRAY_SIZE(action_syntax); i++)
 		suggestions_offer(&suggestions, action_syntax[i].name);
+	return suggestions_finish(&suggestions);
+}
 
-	_cleanup_free_ char *near = suggestions_finish(&suggestions);
+static struct error *unknown_action(const char *word)
+{
+	struct error *err = error_usage("unknown action '%s'", word);
+	_cleanup_free_ char *near = near_actions(word);
 
 	if (near)
 		err = error_hint(err, "did you mean %s?", near);
@@ -270,28 +274,48 @@ struct treatment filters_match(struct filters *filters, const char *name, const 
 	_cleanup_free_ char *shown = NULL;
 	struct treatment treatment = {};
 
+	if (is_library_call && filters->options.no_libcall)
+		return (struct treatment){ .action.flags = ACTION_HIDE };
 	array_for_each(rule, &filters->rules) {
 		shown = shown ?: demangle(name, filters->options.demangle);
-		if (!module_matches(rule->module, module_path, is_library_call) ||
-		    !pattern_matches(&rule->pattern, shown))
+		if (!pattern_matches(&rule->pattern, shown))
+			continue;
+		rule->name_matched = true;
+		if (!module_matches(rule->module, module_path, is_library_call))
 			continue;
 		log_debug(LOG_FILTER, 1, "-%c %s matches %s", rule->option, rule->pattern.text,
 			  shown);
 		rule->matched = true;
 		combine(&treatment, &rule->treatment);
 	}
-	if (is_library_call && filters->options.no_libcall)
-		treatment = (struct treatment){ .action.flags = ACTION_HIDE };
 	return treatment;
+}
+
+static void warn_of_module(const struct rule *rule)
+{
+	_cleanup_free_ char *near = near_actions(rule->module);
+
+	log_warning("-%c '%s' matches no traced function in a module named '%s'", rule->option,
+		    rule->pattern.text, rule->module);
+	if (near)
+		log_detail("did you mean the action %s?", near);
+	else
+		log_detail("`replay -f +module` shows the module of each function");
 }
 
 void filters_warn_unmatched(const struct filters *filters, const char *const *names, size_t count)
 {
 	array_for_each(rule, &filters->rules) {
-		struct suggestions suggestions = { .word = rule->pattern.text };
-
 		if (rule->matched)
 			continue;
+		if (rule->name_matched) {
+			warn_of_module(rule);
+			continue;
+		}
+
+		_cleanup_free_ char *stem = pattern_stem(&rule->pattern);
+		struct suggestions suggestions = { .word = stem };
+
 		for (size_t i = 0; i < count; i++) {
 			_cleanup_free_ char *shown = demangle(names[i], filters->options.demangle);
 
@@ -300,8 +324,8 @@ void filters_warn_unmatched(const struct filters *filters, const char *const *na
 
 		_cleanup_free_ char *near = suggestions_finish(&suggestions);
 
-		log_warning("-%c '%s' matches no traced function%s%s", rule->option,
-			    rule->pattern.text, rule->module ? " in " : "", rule->module ?: "");
+		log_warning("-%c '%s' matches no traced function", rule->option,
+			    rule->pattern.text);
 		if (near)
 			log_detail("did you mean %s?", near);
 	}

@@ -57,6 +57,7 @@ struct rule {
 	char *module; // a prefix of its file name, "plt" for library calls, or NULL
 	struct treatment treatment;
 	bool matched;
+	bool name_matched; // if only in another module
 };
 
 struct filters {

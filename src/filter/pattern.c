@@ -81,3 +81,13 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
 		return fnmatch(pattern->text, name, 0) == 0;
 	return pattern->regex && regexec(pattern->regex, name, 0, NULL, 0) == 0;
 }
+
+char *pattern_stem(const struct pattern *pattern)
+{
+	const char *start = pattern->text + strspn(pattern->text, "^.*");
+	size_t length = strcspn(start, "(<") ?: strlen(start);
+
+	while (length && strchr("$.*", start[length - 1]))
+		length--;
+	return length ? xstrndup(start, length) : xstrdup(pattern->text);
+}

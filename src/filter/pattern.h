@@ -20,3 +20,6 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum match
 void pattern_deinit(struct pattern *pattern);
 
 bool pattern_matches(const struct pattern *pattern, const char *name);
+
+// The text without its outer wildcards, parameters and template arguments: to seek near names.
+char *pattern_stem(const struct pattern *pattern);

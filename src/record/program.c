@@ -55,6 +55,14 @@ static struct error *find_program(const char *name, char **ret)
 	return NULL;
 }
 
+bool program_exists(const char *name)
+{
+	_cleanup_free_ char *path = NULL;
+
+	error_free(find_program(name, &path));
+	return path;
+}
+
 // The program that a "#!" line names, or NULL.
 static char *interpreter_of(const char *path)
 {
@@ -102,6 +110,11 @@ static struct error *check_program(struct program *program, const struct record_
 				"%s changes its user or group when run, so the loader will not let us in",
 				name),
 			"trace a copy of it, or record as its owner");
+	if (interpreter && !has_hooks(file) && !options->force)
+		return error_hint(error_new("%s is a script for %s, which has no tracing hooks",
+					    name, interpreter),
+				  "to trace the programs that it starts: %s record --force %s",
+				  options->name, name);
 	if (!has_hooks(file) && !options->force) {
 		err = error_new("%s has no tracing hooks, so only its library calls would be seen",
 				name);

@@ -13,3 +13,6 @@ struct program {
 // Call program_deinit() after an error too.
 struct error *program_init(struct program *program, const struct record_options *options);
 void program_deinit(struct program *program);
+
+// Whether program_init() would find something to run under this name.
+bool program_exists(const char *name);

@@ -106,6 +106,8 @@ struct error *parse_diff_policy(const char *text, struct diff_policy *policy)
 	_cleanup_strings_ struct strings words = {};
 
 	text_split(text, ",", &words);
+	if (!words.count)
+		array_push(&words, xstrdup(""));
 	array_for_each(word, &words) {
 		bool wanted = !text_starts_with(*word, "no-");
 		const char *name = wanted ? *word : *word + strlen("no-");
