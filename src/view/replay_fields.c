@@ -106,14 +106,14 @@ struct error *line_columns_choose(const char *text, const struct filter_options 
 				  uint32_t *chosen)
 {
 	*chosen = FIELD_DURATION | FIELD_TID;
-	if (text)
-		return fields_parse(FIELD_TABLE(fields), text, (1U << ARRAY_SIZE(fields)) - 1,
-				    chosen);
-	if (filters && (filters->start.set || filters->stop.set))
-		*chosen |= TIME_FIRST |
-			   (filters->start.elapsed || filters->stop.elapsed ? FIELD_ELAPSED :
-									      FIELD_TIME);
-	return NULL;
+	if (filters && (filters->start.set || filters->stop.set)) {
+		*chosen |= filters->start.elapsed || filters->stop.elapsed ? FIELD_ELAPSED :
+									     FIELD_TIME;
+		*chosen |= text ? 0 : TIME_FIRST;
+	}
+	if (!text)
+		return NULL;
+	return fields_parse(FIELD_TABLE(fields), text, (1U << ARRAY_SIZE(fields)) - 1, chosen);
 }
 
 void line_columns_init(struct line_columns *columns, struct selection *selection, uint32_t chosen,

@@ -138,6 +138,16 @@ static const char *color_of_change(uint64_t base, uint64_t other)
 	return "";
 }
 
+// A large change gives up digits, to stay in its column.
+static void format_percent(char *text, char sign, double percent, int width)
+{
+	for (int decimals = 2; decimals >= 0; decimals--) {
+		if (sprintf(text, "%c%.*f%%", sign, decimals, percent) <= width)
+			return;
+	}
+	sprintf(text, "%c%.0e%%", sign, percent);
+}
+
 // The other value less the base.
 static void print_difference(const struct table *table, const struct column *column, uint64_t base,
 			     uint64_t other, int width, struct output *out)
@@ -148,7 +158,7 @@ static void print_difference(const struct table *table, const struct column *col
 	if (shows_percent(table, column) && (!base || !other)) {
 		strcpy(text, "N/A ");
 	} else if (shows_percent(table, column)) {
-		sprintf(text, "%c%.2f%%", sign, 100 * (double)size / (double)base);
+		format_percent(text, sign, 100 * (double)size / (double)base, width);
 	} else if (column->unit == UNIT_SPREAD) {
 		sprintf(text, "%c%.2f%%pt", sign, (double)size / 100);
 	} else if (column->unit != UNIT_TIME && column->unit != UNIT_TIMESTAMP) {

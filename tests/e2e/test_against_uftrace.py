@@ -1,0 +1,120 @@
+"""Under the name uftrace, the text equals that of Debian's uftrace, but for times and ids."""
+import re
+import shlex
+
+import pytest
+
+from harness import DEBIAN_UFTRACE, as_uftrace, debian_uftrace, need
+
+
+def masked(text):
+    """Keeps the width of each column, except that of thread ids, which has grown since 0.13."""
+    for pattern, mask in [
+        (r"[ \d]{7}\d\.\d{9}", "<timestamp>"),
+        (r"[-+ \d]{3}\d\.\d{3} (\033\[\d+m)?(us|ms| s)(\033\[0m)?| {7}0 us", "<time>"),
+        (r"[-+ \d]{5}\.\d\d%", "<share>"),
+        (r"\[ *\d{3,}\]", "<tid>"),
+        (r"TID +", "TID "),
+        (r"^ +\| $", "<blank>"),
+        (r"task: \d+", "task: <tid>"),
+        (r"\b[57][0-9a-f]{11}\b", "<address>"),
+        (r"(?<=[=>] )\d+/(.*time) .*", r"<tid>/\1"),
+        (r"\(from \S+", "(from"),
+    ]:
+        text = re.sub(pattern, mask, text, flags=re.M)
+    return text.splitlines()
+
+
+@pytest.fixture
+def both(tmp_path):
+    """Runs a command line with each tool, in a directory of its own."""
+    need(DEBIAN_UFTRACE)
+
+    def run_both(line, *program):
+        command, *options = shlex.split(line)
+        texts = []
+        for tool in as_uftrace, debian_uftrace:
+            (tmp_path / tool.__name__).mkdir(exist_ok=True)
+            texts.append(tool(command, "--no-event", *options, *program,
+                              cwd=tmp_path / tool.__name__).stdout)
+        return [masked(text) for text in texts]
+    return run_both
+
+
+def assert_same(both, line, *program, context=""):
+    ours, theirs = both(line, *program)
+    assert ours == theirs and len(theirs) > 1, (line, context)
+
+
+FILTERS = [
+    "", "-F branch -D 2", "-F tree -N branch", "-F tree -F pick -D 1", "-N tree", "-D 3",
+    "-C pick", "-C pick -F branch", "-H tree -D 2", "-T branch@depth=1", "-D 2 -T tree@depth=2",
+    "-T branch@filter -T pick@notrace", "-t 50s -T pick@trace", "-t 50s -T branch@time=0",
+    "--no-libcall", "-F ^b -F wat.r", "--match=glob -F 'b*'",
+]
+
+
+def test_replay_layouts(both, orchard):
+    both("record", orchard)
+    for options in ["-f none", "-f +module,task", "-f time,addr", "--no-merge", "--no-comment",
+                    "--flat", "-T branch@filter,backtrace,depth=2", "-T pick@backtrace",
+                    "--disable -T branch@trace_on", "-C pick -H branch",
+                    "--color=yes -f none -T pick@color=red -T tree@color=blue"]:
+        assert_same(both, f"replay {options}")
+    for options in ["-r 1ms~", "-r 1ms~ -f +task", "-r 1~", "-r 1ms~ -f tid"]:
+        ours, theirs = both(f"replay {options}")
+        assert ours[0] == theirs[0], options
+
+
+def test_filters_at_analysis(both, orchard):
+    both("record", orchard)
+    for options in FILTERS:
+        assert_same(both, f"replay {options}")
+        assert_same(both, f"report -s func {options}")
+
+
+def test_filters_while_recording(both, orchard):
+    # uftrace hides only at analysis, and applies a recording's -t again without its triggers.
+    for options in [*(each for each in FILTERS if not each.startswith(("-H", "-t"))),
+                    "-T branch@finish", "-T branch@trace_off -T water@trace_on"]:
+        both(f"record {options}", orchard)
+        assert_same(both, "replay", context=options)
+
+
+def test_report_layouts(both, orchard):
+    both("record", orchard)
+    both("record", orchard)
+    for options in ["-f none", "-f +total-avg,self-max", "-s call,func"]:
+        assert_same(both, f"report {'' if '-s ' in options else '-s func'} {options}")
+    for options in ["", "-f call", "--diff-policy full"]:
+        assert_same(both, f"report --diff uftrace.data.old -s func {options}")
+    assert_same(both, "live --report -s func", orchard)
+
+
+def test_threads_and_a_child(both, build):
+    both("record", build("relay.c", "-pg"))
+    assert_same(both, "report -s func")
+    both("record -F first_leg -F second_leg", build("relay.c", "-pg"))
+    for options in ["", "--task-newline", "--column-view", "--column-view --column-offset=2"]:
+        assert_same(both, f"replay {options}")
+
+
+def test_cxx_names(both, build):
+    both("record", build("mangled.cpp", "-pg"))
+    for options in ["", "--demangle=full", "-F ^shop::Till", "-F 'operator new'"]:
+        assert_same(both, f"replay {options}")
+        assert_same(both, f"report -s func {options}")
+
+
+def test_info_has_every_line_of_uftrace_s(both, orchard):
+    both("record", orchard)
+    ours, theirs = ([line.split(":")[0] for line in text] for text in both("info"))
+    assert [label for label in ours if label in theirs] == theirs
+
+
+def test_every_option_of_uftrace_is_known():
+    options = re.findall(r"^ +(?:-\w,? +)?(--[\w-]+)", debian_uftrace("--help").stdout, re.M)
+    assert len(options) > 70
+    for option in options:
+        complaint = as_uftrace("replay", option, "1", status=None).stderr
+        assert "unknown option" not in complaint and "ambiguous" not in complaint
