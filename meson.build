@@ -101,6 +101,7 @@ core_library = static_library(
   'src/symbols/demangle_libiberty.c',
   'src/symbols/demangle_rust.c',
   'src/symbols/elf_file.c',
+  'src/symbols/return_address.c',
   'src/symbols/sites.c',
   'src/filter/filters.c',
   'src/filter/pattern.c',

@@ -16,7 +16,7 @@ enum site_kind {
 	SITE_ERASED, // a hook that can never record anything
 };
 
-// Library functions that an ordinary return hook would break, or that change the stack.
+// Functions that an ordinary return hook would break, or that change the stack.
 enum quirk {
 	QUIRK_NONE,
 	QUIRK_INSTANT, // looks at its return address or returns twice, and takes no time
@@ -29,7 +29,17 @@ enum quirk {
 	QUIRK_SWAPCONTEXT,
 	QUIRK_SETCONTEXT,
 	QUIRK_LANDING, // is called where an exception lands, so every deeper call has ended
+	QUIRK_THREAD_EXIT,
+	QUIRK_READS_RETURN, // an instrumented function that uses __builtin_return_address(0)
+	// The hooks of -finstrument-functions, which RTLD_DEEPBIND or dlmopen() would find in libc.
+	QUIRK_ENTRY_HOOK,
+	QUIRK_EXIT_HOOK,
 };
+
+static inline bool quirk_is_paired_hook(enum quirk quirk)
+{
+	return quirk == QUIRK_ENTRY_HOOK || quirk == QUIRK_EXIT_HOOK;
+}
 
 enum { SITE_MAX_LENGTH = 12 };
 

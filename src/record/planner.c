@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "record/libcalls.h"
 #include "symbols/decode.h"
+#include "symbols/return_address.h"
 #include "symbols/sites.h"
 
 struct planned_module {
@@ -139,16 +140,28 @@ static void plan_hooks(struct planner *planner, uint32_t id, struct elf_file *fi
 	struct planned_module *module = &planner->modules.items[id];
 	struct sites found = {};
 
+	// There every function hands its return address to a hook, for which ours will do.
+	bool all_read_return = has_paired_hooks(file) ||
+			       elf_file_find_import(file, "__tsan_func_entry");
+
 	find_hook_sites(file, &found);
 	array_for_each(each, &found) {
 		struct plan_site site = convert_site(file, each);
+
+		if (each->kind == SITE_ERASED) {
+			array_push(&module->sites, site);
+			continue;
+		}
+
 		bool paired = each->kind == SITE_FUNCTION;
 		uint32_t function = intern_function(planner, id, &each->function,
 						    paired ? FUNCTION_PAIRED : FUNCTION_NATIVE);
 
 		assign_function(planner, &site, function);
-		if (!paired && (!site.function ||
-				((site.action.flags & ACTION_NOTRACE) && is_leaf(file, each))))
+		if (!all_read_return && reads_return_address(file, &each->function))
+			site.quirk = QUIRK_READS_RETURN;
+		else if (!paired && (!site.function ||
+				     ((site.action.flags & ACTION_NOTRACE) && is_leaf(file, each))))
 			site.kind = SITE_ERASED;
 		array_push(&module->sites, site);
 		if (each->function.exported)
@@ -183,7 +196,8 @@ static void plan_library_calls(struct planner *planner, uint32_t id, struct elf_
 		struct libcall libcall = libcall_describe(each->import->name);
 		struct plan_site site = convert_site(file, each);
 
-		site.quirk = libcall.quirk;
+		site.quirk = is_program && quirk_is_paired_hook(libcall.quirk) ? QUIRK_NONE :
+										 libcall.quirk;
 		// The loader takes an unknown caller for the program, so only there can it be fooled.
 		if (site.quirk == QUIRK_DLOPEN && (!is_program || file->has_search_path))
 			site.quirk = QUIRK_DLOPEN_OWN_PATH;

@@ -89,7 +89,7 @@ static struct frame *find_repeated_site(const struct entry *entry, struct frame 
 static inline bool is_under(const struct thread *thread, const struct entry *entry,
 			    struct frame *top)
 {
-	if (top->flags & FRAME_UNHOOKED)
+	if (top->flags & FRAME_NEEDS_CHECK)
 		return false;
 	if (is_tail_call(entry))
 		return *entry->linkage.bp == (uintptr_t)top && top->tail_calls < MAX_TAIL_CALLS;
@@ -117,6 +117,20 @@ static void move_root(struct frame *top, uintptr_t slot)
 {
 	if ((top->flags & FRAME_ROOT) && (top->scope.depth_left || top->slot <= slot))
 		top->slot = slot + 1;
+}
+
+// After a call that needed no frame: lets stubs skip the next ones at that depth by themselves.
+static void lower_skip_floor(struct thread *thread, uintptr_t slot)
+{
+	uintptr_t floor = slot - sizeof(uintptr_t);
+
+	if (floor >= thread->skip_floor || process.fibers_seen ||
+	    range_has(thread->signal_stack, slot))
+		return;
+	thread->skip_floor = floor;
+	// Another thread may have met the first fiber just now.
+	if (process.fibers_seen)
+		thread->skip_floor = UINTPTR_MAX;
 }
 
 void entry_settle(struct thread *thread, const struct entry *entry)
@@ -153,8 +167,10 @@ struct frame *entry_open(struct thread *thread, const struct entry *entry, uint1
 	// The frame that was jumped from is another thread's.
 	if (is_tail_call(entry) && *entry->linkage.bp != (uintptr_t)thread->top)
 		return NULL;
-	if (!entry_describe(entry, thread->top, &contents) && !flags)
+	if (!entry_describe(entry, thread->top, &contents) && !flags) {
+		lower_skip_floor(thread, entry->slot);
 		return NULL;
+	}
 
 	uint32_t actions = contents.flags & FRAME_SILENT ? 0 : entry->hook->action.flags;
 
@@ -204,8 +220,10 @@ bool entry_record(const struct entry *entry)
 		return false;
 	if (likely(thread->restartable && !(entry->hook->action.flags & ACTIONS_SWITCHING) &&
 		   is_under(thread, entry, change.top))) {
-		if (!entry_describe(entry, change.top, &contents))
+		if (!entry_describe(entry, change.top, &contents)) {
+			lower_skip_floor(thread, entry->slot);
 			return false;
+		}
 		move_root(change.top, entry->slot);
 		change.new_top = change.top->next;
 		change.contents = &contents;
@@ -251,6 +269,8 @@ static void enter_unpatched(enum site_kind kind, struct registers *registers, ui
 
 	if (kind == SITE_FENTRY || hook.kind > SITE_MCOUNT_R13)
 		hook.kind = kind;
+	if (kind == SITE_FENTRY)
+		stack += cpu_words_pushed_before_fentry(*stack);
 	call_entered_in_body(&hook, registers, stack);
 }
 
@@ -330,6 +350,9 @@ _Unwind_Reason_Code call_unwound(int version, _Unwind_Action actions)
 		if (!(frame->flags & FRAME_ROOT))
 			stacks_abandon(thread, frame->previous,
 				       actions & _UA_FORCE_UNWIND ? RAW_LEAVE : RAW_EXIT);
+		// glibc ends a forced unwind with a longjmp, just before the last trampoline.
+		if (actions & _UA_FORCE_UNWIND)
+			stacks_flag_innermost(thread, FRAME_DOUBTED);
 	}
 	thread_release(thread);
 	return _URC_CONTINUE_UNWIND;

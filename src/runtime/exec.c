@@ -9,14 +9,26 @@
 #include <unistd.h>
 
 #include "runtime/loader.h"
+#include "runtime/patch.h"
 #include "runtime/process.h"
 
 #define PRELOAD "LD_PRELOAD="
 
-enum route { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY, BY_SPAWN, BY_SPAWN_SEARCH };
+// How much we may use of the 32 KB stack on which posix_spawn() runs its child.
+enum { SPAWN_STACK_SPARE = 16 << 10 };
+
+enum route {
+	BY_KERNEL,
+	BY_PATH,
+	BY_SEARCH,
+	BY_DESCRIPTOR,
+	BY_DIRECTORY,
+	BY_SPAWN,
+	BY_SPAWN_SEARCH
+};
 
 static const char *const real_names[] = {
-	"execve", "execvpe", "fexecve", "execveat", "posix_spawn", "posix_spawnp",
+	NULL, "execve", "execvpe", "fexecve", "execveat", "posix_spawn", "posix_spawnp",
 };
 
 struct launch {
@@ -39,16 +51,13 @@ static char *append(char *end, const char *text, size_t length)
 	return end + length;
 }
 
-void exec_remember(char *const *environment)
-{
-	const char *id = environment_value(environment, POOL_VARIABLE "=");
-
-	if (string_length(id) < 16)
-		append(pool_setting + sizeof(POOL_VARIABLE), id, string_length(id));
-}
-
 static int call_real(const struct launch *launch, char *const *environment)
 {
+	if (launch->route == BY_KERNEL) {
+		errno = (int)-system_call(execve, launch->path, launch->arguments, environment);
+		return -1;
+	}
+
 	void *real = loader_find_next(real_names[launch->route]);
 	pid_t pid = 0;
 
@@ -112,6 +121,9 @@ static int run(struct launch launch)
 
 	while (given && given[count])
 		count++;
+	if (launch.route == BY_KERNEL &&
+	    count * sizeof(char *) + string_length(list) > SPAWN_STACK_SPARE)
+		return call_real(&launch, given);
 
 	char preload[sizeof(PRELOAD) + string_length(process.settings.runtime_path) +
 		     string_length(list) + 1];
@@ -127,6 +139,23 @@ static int run(struct launch launch)
 		environment[kept++] = pool_setting;
 	environment[kept] = NULL;
 	return call_real(&launch, environment);
+}
+
+static int replaced_execve(const char *path, char *const arguments[], char *const environment[])
+{
+	return run((struct launch){ .route = BY_KERNEL, path, arguments, environment });
+}
+
+void exec_start(char *const *environment)
+{
+	const char *id = environment_value(environment, POOL_VARIABLE "=");
+	uint8_t *code = loader_find_next("execve");
+
+	if (string_length(id) < 16)
+		append(pool_setting + sizeof(POOL_VARIABLE), id, string_length(id));
+	// system() and popen() get to libc's execve() by no name that we could export.
+	if (code && cpu_is_bare_system_call(code, SYS_execve))
+		patch_function(code, (void (*)(void))replaced_execve);
 }
 
 // For the functions that take arguments one by one, and maybe an environment after them.

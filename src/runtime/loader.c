@@ -89,14 +89,26 @@ static void *find_function(const struct link_map *map, const char *name, uint32_
 	return NULL;
 }
 
+static uint32_t hash_name(const char *name)
+{
+	uint32_t hash = 5381;
+
+	for (; *name; name++)
+		hash = hash * 33 + (uint8_t)*name;
+	return hash;
+}
+
+bool loader_program_defines(const char *name)
+{
+	return find_function(first_namespace()->r_map, name, hash_name(name));
+}
+
 void *loader_find_next(const char *name)
 {
 	const struct link_map *ours = first_namespace()->r_map;
-	uint32_t hash = 5381;
+	uint32_t hash = hash_name(name);
 	void *found = NULL;
 
-	for (const char *at = name; *at; at++)
-		hash = hash * 33 + (uint8_t)*at;
 	while (ours && ours->l_ld != _DYNAMIC)
 		ours = ours->l_next;
 	for (const struct link_map *map = ours ? ours->l_next : NULL; map && !found;

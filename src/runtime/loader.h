@@ -21,5 +21,7 @@ const struct link_map *loader_next(struct loaded_cursor *cursor);
 bool loader_is_consistent(void);
 uint8_t *loader_breakpoint(void);
 
+bool loader_program_defines(const char *name);
+
 // The first definition in a module after ours, as with RTLD_NEXT, or NULL.
 void *loader_find_next(const char *name);

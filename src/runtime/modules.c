@@ -3,8 +3,6 @@
 // of libc itself, comes before constructors, and leaves dlopen() its real caller.
 #include "runtime/modules.h"
 
-#include <sys/mman.h>
-
 #include "runtime/loader.h"
 #include "runtime/lookup.h"
 #include "runtime/patch.h"
@@ -46,6 +44,9 @@ static void add_module(struct mailbox *mailbox, const struct link_map *map, enum
 	free_modules = module->link;
 	*module = (struct module){ modules, map, map->l_ld, { .bias = map->l_addr }, true, false };
 	modules = module;
+	// A program with hooks of its own expects its libraries to call them.
+	module->patched.binds_hooks = role == MODULE_OPENED &&
+				      !loader_program_defines("__cyg_profile_func_enter");
 	if (map->l_ld == _DYNAMIC || length >= sizeof(mailbox->path))
 		return;
 
@@ -118,14 +119,8 @@ void modules_changed(void)
 static bool hook_loader(void)
 {
 	uint8_t *code = loader_breakpoint();
-	uintptr_t page = (uintptr_t)code & -(uintptr_t)PAGE_BYTES;
 
-	if (!code || !cpu_is_empty_function(code) ||
-	    system_call(mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC) < 0)
-		return false;
-	cpu_write_far_jump(code, cpu_loader_hook);
-	system_call(mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC);
-	return true;
+	return code && cpu_is_empty_function(code) && patch_function(code, cpu_loader_hook);
 }
 
 void modules_start(void)

@@ -1,9 +1,11 @@
 // Functions of other libraries that the runtime replaces, apart from those that run programs.
 #include <execinfo.h>
+#include <sched.h>
+#include <stdarg.h>
 #include <sys/gmon.h>
 
 #include "runtime/loader.h"
-#include "runtime/system.h"
+#include "runtime/thread.h"
 
 EXPORTED const char *__asan_default_options(void);
 
@@ -21,6 +23,28 @@ EXPORTED void _mcleanup(void)
 const char *__asan_default_options(void)
 {
 	return "verify_asan_link_order=0:fast_unwind_on_malloc=0";
+}
+
+EXPORTED int clone(int (*start)(void *), void *stack, int flags, void *argument, ...)
+{
+	typeof(clone) *real = loader_find_next("clone");
+	va_list rest;
+
+	va_start(rest, argument);
+
+	pid_t *parent_tid = va_arg(rest, pid_t *);
+	void *thread_pointer = va_arg(rest, void *);
+	pid_t *child_tid = va_arg(rest, pid_t *);
+
+	va_end(rest);
+
+	struct thread *before = (flags & CLONE_VM) && !(flags & CLONE_SETTLS) ? thread_share() :
+										NULL;
+	int pid = real(start, stack, flags, argument, parent_tid, thread_pointer, child_tid);
+
+	if (before && (pid < 0 || (flags & CLONE_VFORK)))
+		current_thread = before;
+	return pid;
 }
 
 // Leaves out the trampoline, which unwinders list as a frame of its own, and this function.

@@ -99,6 +99,8 @@ static void apply_site(struct patcher *patcher, const struct plan_site *sites, s
 	struct hook *hook = patcher->next_hook++;
 	uint8_t *stub = patcher->next_stub;
 
+	if (quirk_is_paired_hook(site.quirk) && !patcher->module->binds_hooks)
+		return;
 	site.address += patcher->module->bias;
 	site.slot += site.slot ? patcher->module->bias : 0;
 	hook_init(hook, &site);
@@ -154,6 +156,17 @@ void patch_module(struct mailbox *mailbox, struct patched_module *module)
 		mailbox->detail = -patcher.failure;
 		mailbox_ask(mailbox, REQUEST_PATCH_FAILED);
 	}
+}
+
+bool patch_function(uint8_t *code, void (*replacement)(void))
+{
+	uintptr_t page = (uintptr_t)code & -(uintptr_t)PAGE_BYTES;
+
+	if (system_call(mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC) < 0)
+		return false;
+	cpu_write_far_jump(code, replacement);
+	system_call(mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC);
+	return true;
 }
 
 void patch_forget(struct patched_module *module)

@@ -9,8 +9,12 @@ struct patched_module {
 	struct range range;
 	uint8_t *area; // its hooks and stubs
 	size_t area_size;
+	bool binds_hooks; // its calls to the paired hooks are led to ours, whatever the loader finds
 };
 
 // Where code cannot be written, calls still arrive by way of mcount, only more slowly.
 void patch_module(struct mailbox *mailbox, struct patched_module *module);
 void patch_forget(struct patched_module *module);
+
+// Makes a function jump to another. It must be aligned to 16 bytes, and no thread may be in it.
+bool patch_function(uint8_t *code, void (*replacement)(void));

@@ -17,10 +17,7 @@ static void unhook_tail_callers(struct thread *thread, const struct entry *entry
 		return;
 	*entry->linkage.slot = frame->return_address;
 	*entry->linkage.bp = frame->saved_bp;
-	for (bool more = true; more; frame = frame->previous) {
-		more = frame->flags & FRAME_TAIL;
-		frame->flags |= FRAME_UNHOOKED;
-	}
+	stacks_flag_innermost(thread, FRAME_UNHOOKED);
 }
 
 // Records the call as over at once, with `code`. Gives its entry code, or 0 if it was filtered.
@@ -100,6 +97,11 @@ static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 		enter_longjmp(thread, entry, arguments[0]);
 		return false;
 	case QUIRK_VFORK:
+		// Where tasks are told apart by id, the child gets its own state like any other.
+		if (thread_is_shared()) {
+			record_instant(thread, entry, RAW_EXIT);
+			return false;
+		}
 		// Both processes return through the frame. Until each has its own state again,
 		// neither may run a signal handler.
 		unhook_tail_callers(thread, entry);
@@ -113,9 +115,14 @@ static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 	case QUIRK_DLOPEN_OWN_PATH:
 		if (!dlopen_needs_caller(entry, (const char *)arguments[0]))
 			break;
+		__attribute__((fallthrough));
+	case QUIRK_READS_RETURN:
 		unhook_tail_callers(thread, entry);
 		entry_open(thread, entry, FRAME_UNHOOKED);
 		return false;
+	case QUIRK_THREAD_EXIT:
+		stacks_flag_innermost(thread, FRAME_DOUBTED);
+		break;
 	case QUIRK_DLSYM:
 		if ((void *)arguments[0] != RTLD_DEFAULT && (void *)arguments[0] != RTLD_NEXT)
 			break;

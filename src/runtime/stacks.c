@@ -158,7 +158,7 @@ static void note_fibers(void)
 		return;
 	process.fibers_seen = true;
 	for (struct thread *thread = process.threads; thread; thread = thread->link)
-		thread->fibers_seen = true;
+		thread->skip_floor = UINTPTR_MAX;
 }
 
 static void switch_to(struct thread *thread, struct stack *stack)
@@ -243,6 +243,16 @@ void stacks_pop(struct thread *thread, uint32_t code)
 	if (!(thread->top->flags & FRAME_SILENT))
 		events_log(thread, code);
 	thread->top = thread->top->previous;
+}
+
+void stacks_flag_innermost(struct thread *thread, uint16_t flag)
+{
+	for (struct frame *frame = thread->top; !(frame->flags & FRAME_ROOT);
+	     frame = frame->previous) {
+		frame->flags |= flag;
+		if (!(frame->flags & FRAME_TAIL))
+			break;
+	}
 }
 
 static void quarantine(struct thread *thread, struct stack *stack)
@@ -388,8 +398,12 @@ static bool has_ended(const struct thread *thread, const struct frame *frame, ui
 		return frame->slot + slack <= slot;
 	if (frame->slot <= slot)
 		return true;
-	return (frame->flags & FRAME_UNHOOKED) &&
-	       (!is_readable(frame->slot) || *(uintptr_t *)frame->slot != frame->return_address);
+
+	uintptr_t while_open = frame->flags & FRAME_UNHOOKED ? frame->return_address :
+							       (uintptr_t)return_trampoline;
+
+	return (frame->flags & FRAME_NEEDS_CHECK) &&
+	       (!is_readable(frame->slot) || *(uintptr_t *)frame->slot != while_open);
 }
 
 void stacks_settle(struct thread *thread, uintptr_t slot, uintptr_t slack, uint32_t code)

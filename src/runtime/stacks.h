@@ -22,6 +22,9 @@ void stacks_pop(struct thread *thread, uint32_t code);
 // case they return after all.
 void stacks_abandon(struct thread *thread, struct frame *keep, uint32_t code);
 
+// Flags the innermost call, and those that led to it by tail calls.
+void stacks_flag_innermost(struct thread *thread, uint16_t flag);
+
 // Moves the thread to the stack that holds `slot`. `bounds` may say what that stack spans.
 void stacks_move_to_slot(struct thread *thread, uintptr_t slot, struct range bounds);
 // The same, and ends the calls that cannot be open if a new one uses `slot`.

@@ -27,7 +27,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	process.clock_gettime = loader_find_next("__vdso_clock_gettime");
 	if (!process_join(environment))
 		return;
-	exec_remember(environment);
+	exec_start(environment);
 	modules_start();
 	calibrate();
 }

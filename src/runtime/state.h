@@ -70,7 +70,7 @@ struct thread {
 	_Atomic uint64_t *section; // the kernel's pointer to the current restartable sequence
 	uint32_t fast_epoch; // `epoch`, or EPOCH_NONE to keep hooks.S out
 	uint32_t epoch; // the high half of the clock in the last RAW_EPOCH, plus the fork key
-	bool fibers_seen;
+	_Atomic uintptr_t skip_floor; // stubs skip no call below it, which may be on another stack
 	bool restartable; // without the kernel's help, every change needs signals blocked
 	bool tracing_off; // as its events last said
 	bool own_range_final;
@@ -112,7 +112,7 @@ struct process {
 	struct pool *pool; // NULL until the runtime has joined
 	struct pool_settings settings;
 	bool stopped;
-	bool fibers_seen;
+	_Atomic bool fibers_seen;
 	uint32_t image;
 	uint32_t generation; // counts forks
 	uint32_t task_flags;
@@ -178,6 +178,6 @@ ASSERT_OFFSET(thread, limit, THREAD_AT_LIMIT);
 ASSERT_OFFSET(thread, published, THREAD_AT_PUBLISHED);
 ASSERT_OFFSET(thread, section, THREAD_AT_SECTION);
 ASSERT_OFFSET(thread, fast_epoch, THREAD_AT_FAST_EPOCH);
-ASSERT_OFFSET(thread, fibers_seen, THREAD_AT_FIBERS_SEEN);
+ASSERT_OFFSET(thread, skip_floor, THREAD_AT_SKIP_FLOOR);
 ASSERT_OFFSET(hook, body, HOOK_AT_BODY);
 ASSERT_OFFSET(hook, code, HOOK_AT_CODE);

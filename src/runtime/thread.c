@@ -11,14 +11,16 @@
 extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
 extern const unsigned int __rseq_size __attribute__((weak, visibility("default")));
 
-struct thread no_thread = {
-	.top = &no_thread.own.root,
-	.stack = &no_thread.own,
-	.section = &no_thread.unused_word,
-	.epoch = EPOCH_NONE,
-	.fast_epoch = EPOCH_NONE,
-	.own.root = { .flags = FRAME_ROOT, .scope.depth_left = DEPTH_UNLIMITED },
-};
+#define PLACEHOLDER(self)                                                                      \
+	{                                                                                      \
+		.top = &(self).own.root, .stack = &(self).own, .section = &(self).unused_word, \
+		.epoch = EPOCH_NONE, .fast_epoch = EPOCH_NONE,                                 \
+		.own.root = { .flags = FRAME_ROOT, .scope.depth_left = DEPTH_UNLIMITED },      \
+	}
+
+struct thread no_thread = PLACEHOLDER(no_thread);
+// Stands for several tasks with one thread pointer. Only their ids tell them apart.
+static struct thread several_threads = PLACEHOLDER(several_threads);
 
 __thread struct thread *current_thread = &no_thread;
 
@@ -50,7 +52,7 @@ void thread_reset(struct thread *thread)
 	stacks_reset(thread);
 	set_restart_area(thread, find_restart_area());
 	thread->generation = process.generation;
-	thread->fibers_seen = process.fibers_seen;
+	thread->skip_floor = UINTPTR_MAX;
 	thread->robbed_at = 0;
 	thread->signal_stack = (struct range){};
 
@@ -82,7 +84,7 @@ static struct thread *find_ended_thread(void)
 
 		candidate = thread->link;
 		if (thread->generation == process.generation &&
-		    system_call(tgkill, process.pid, thread->task.tid, 0) == -ESRCH) {
+		    system_call(tgkill, thread->task.pid, thread->task.tid, 0) == -ESRCH) {
 			events_count_lost(thread, thread->top->position);
 			return thread;
 		}
@@ -93,6 +95,8 @@ static struct thread *find_ended_thread(void)
 static struct thread *create_thread(void)
 {
 	struct thread *thread = find_ended_thread();
+	int32_t pid = (int32_t)system_call(getpid);
+	bool cloned = pid != process.pid;
 
 	if (!thread) {
 		thread = allocate(sizeof(*thread));
@@ -102,10 +106,45 @@ static struct thread *create_thread(void)
 		process.threads = thread;
 	}
 	thread_reset(thread);
-	start_stream(thread, process.pid, process.parent_pid,
-		     process.generation > 1 && system_call(gettid) == process.pid);
+	start_stream(thread, pid, cloned ? process.pid : process.parent_pid,
+		     (cloned || process.generation > 1) && system_call(gettid) == pid);
 	thread->top->position = NULL;
 	return thread;
+}
+
+static struct thread *find_own_thread(void)
+{
+	if (current_thread == &no_thread)
+		return create_thread();
+	if (!thread_is_shared())
+		return current_thread;
+
+	int32_t tid = (int32_t)system_call(gettid);
+	struct thread *thread = process.threads;
+
+	while (thread && (thread->task.tid != tid || thread->generation != process.generation))
+		thread = thread->link;
+	if (!thread && (thread = create_thread())) {
+		// The thread pointer says nothing of this task's stack.
+		thread->own.range = (struct range){ 0, UINTPTR_MAX };
+		thread->own_range_final = true;
+	}
+	return thread;
+}
+
+bool thread_is_shared(void)
+{
+	return current_thread == &several_threads;
+}
+
+struct thread *thread_share(void)
+{
+	struct thread *thread = thread_acquire(), *before = current_thread;
+
+	current_thread = &several_threads;
+	if (thread)
+		thread_release(thread);
+	return before;
 }
 
 void thread_follow_switch(struct thread *thread)
@@ -151,14 +190,15 @@ struct thread *thread_acquire(void)
 	if (!lock_unless_finished(&mask))
 		return NULL;
 
-	struct thread *thread = current_thread == &no_thread ? create_thread() : current_thread;
+	struct thread *thread = find_own_thread();
 
 	if (!thread) {
 		process_stop(TROUBLE_NO_MEMORY);
 		process_unlock(mask);
 		return NULL;
 	}
-	current_thread = thread;
+	if (!thread_is_shared())
+		current_thread = thread;
 	thread->signal_mask = mask;
 	catch_up(thread);
 	thread_follow_switch(thread);

@@ -11,6 +11,11 @@ void thread_release(struct thread *thread);
 // State for the calling thread that has no stream yet, and no open calls. Needs the lock.
 void thread_reset(struct thread *thread);
 
+// Before a clone() that leaves two tasks with one thread pointer. Every hook of theirs then takes
+// the slow path. Gives what current_thread was, to put back once the other task is gone.
+struct thread *thread_share(void);
+bool thread_is_shared(void);
+
 // In a vfork() child: makes it the current thread, with a stream of its own, and acquires it.
 struct thread *thread_acquire_vfork_child(struct thread *parent);
 

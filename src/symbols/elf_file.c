@@ -162,6 +162,7 @@ void elf_file_close(struct elf_file *file)
 	array_free(&file->imports);
 	array_free(&file->code);
 	array_free(&file->functions);
+	array_free(&file->unwind_entries);
 	free(file);
 }
 
@@ -211,7 +212,7 @@ static void read_unwind_table(struct elf_file *file)
 		return;
 	for (size_t at = 12; at + 8 <= table_size; at += 8) {
 		int32_t offsets[2];
-		uint32_t size;
+		uint32_t length, size;
 
 		memcpy(offsets, table + at, sizeof(offsets));
 
@@ -221,6 +222,11 @@ static void read_unwind_table(struct elf_file *file)
 		memcpy(&size, entries + entry + 12, sizeof(size));
 		array_push(&file->functions,
 			   (struct symbol){ .address = table_address + offsets[0], size });
+		memcpy(&length, entries + entry, sizeof(length));
+		if (length > 12 && length <= entries_size - entry - 4)
+			array_push(&file->unwind_entries,
+				   (struct unwind_entry){ table_address + offsets[0],
+							  entries + entry + 16, length - 12 });
 	}
 }
 

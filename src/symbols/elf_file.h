@@ -24,6 +24,13 @@ struct code {
 	bool is_plt;
 };
 
+// A function's FDE, from the length of its augmentation data on.
+struct unwind_entry {
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t size;
+};
+
 // Names and code borrow the file's mapping.
 struct elf_file {
 	struct Elf *elf;
@@ -38,6 +45,7 @@ struct elf_file {
 	ARRAY(struct import) imports; // by slot
 	ARRAY(struct code) code;
 	ARRAY(struct symbol) functions; // by address, after elf_file_read_functions()
+	ARRAY(struct unwind_entry) unwind_entries; // likewise
 };
 
 struct error *elf_file_open(const char *path, struct elf_file **ret);

@@ -138,8 +138,8 @@ static const struct import *called_import(const struct elf_file *file, const str
 // Looks at the prologue, between `start` and the call.
 static void refine_hook_site(struct site *site, const uint8_t *start)
 {
-	static const uint8_t lea_r10[] = { 0x4c, 0x8d, 0x54, 0x24, 0x08 };
-	static const uint8_t lea_r13[] = { 0x4c, 0x8d, 0x6c, 0x24, 0x10 };
+	static const uint8_t lea_r10[] = { 0x4c, 0x8d, 0x54, 0x24, 0x08, 0x48 };
+	static const uint8_t lea_r13[] = { 0x4c, 0x8d, 0x6c, 0x24, 0x10, 0x48 };
 	size_t before = site->address - site->function.address;
 	size_t landing = before >= 4 && !memcmp(start, endbr64, 4) ? 4 : 0;
 
@@ -156,12 +156,33 @@ static void refine_hook_site(struct site *site, const uint8_t *start)
 		}
 		break;
 	default:
-		// gcc realigns a frame with: [push %r13;] lea N(%rsp), %r10 or %r13.
-		if (before >= landing + 5 && !memcmp(start + landing, lea_r10, 5))
+		// gcc realigns a frame with: [push %r13;] lea N(%rsp), %r10 or %r13; and $-M, %rsp.
+		if (memmem(start, before, lea_r10, sizeof(lea_r10)))
 			site->kind = SITE_MCOUNT_R10;
-		if (before >= landing + 7 && !memcmp(start + landing + 2, lea_r13, 5))
+		if (memmem(start, before, lea_r13, sizeof(lea_r13)))
 			site->kind = SITE_MCOUNT_R13;
 		break;
+	}
+}
+
+// Some compilers add hooks before they inline. A second hook in a function is no new call.
+static void find_inlined_hooks(const struct elf_file *file, const struct sites *plt,
+			       const char *hook, struct site first, struct sites *sites)
+{
+	const struct symbol *function = &first.function;
+	const uint8_t *start = elf_file_code_at(file, function->address, function->size);
+	_cleanup_decoded_ struct decoded *decoded = NULL;
+
+	for (size_t at = first.address + first.length - function->address;
+	     at + INDIRECT_BYTES <= function->size; at++) {
+		struct site site = { function->address + at, SITE_ERASED, .function = *function };
+		const struct import *import = called_import(file, plt, start + at, &site);
+
+		if (!import || !text_equal(import->name, hook))
+			continue;
+		decoded = decoded ?: decode_function(start, function->address, function->size);
+		if (decoded_has_instruction(decoded, site.address))
+			array_push(sites, site);
 	}
 }
 
@@ -182,6 +203,8 @@ void find_hook_sites(struct elf_file *file, struct sites *sites)
 			if (import && find_hook_kind(import->name, &site.kind)) {
 				refine_hook_site(&site, start);
 				array_push(sites, site);
+				if (site.kind == SITE_MCOUNT)
+					find_inlined_hooks(file, &plt, import->name, site, sites);
 				break;
 			}
 		}

@@ -22,7 +22,7 @@ bool has_hooks(const struct elf_file *file);
 bool has_paired_hooks(const struct elf_file *file);
 
 // Appends each function's call to a compiler's hook. That of -finstrument-functions is given as
-// SITE_FUNCTION, at the function's address.
+// SITE_FUNCTION, at the function's address. Further calls to mcount are given as SITE_ERASED.
 void find_hook_sites(struct elf_file *file, struct sites *sites);
 
 // Appends the PLT entries, and the -fno-plt calls, of the imports that `wanted` accepts.

@@ -1,4 +1,5 @@
 // Machine code written at run time: stubs, and the patches that lead to them.
+#include "runtime/paired.h"
 #include "runtime/state.h"
 #include "runtime/system.h"
 
@@ -55,13 +56,14 @@ static size_t entry_index(const struct plan_site *site)
 
 // Goes straight on to the function when the innermost frame rules the call out. That frame may
 // be stale after a longjmp, so it counts only while the stack is at or below its slot. It may
-// also belong to another stack, so the check is off once the process has fibers.
+// also belong to another stack, so the check is off below the part of the thread's own that has
+// been seen, and everywhere once the process has fibers.
 static uint8_t *put_scope_check(uint8_t *at, const struct plan_site *site, uint8_t **skip)
 {
 	at = put(at, 0x64, 0x4c, 0x8b, 0x1c, 0x25); // mov %fs:current_thread, %r11
 	at = put_word(at, (uintptr_t)&current_thread - cpu_thread_pointer());
-	at = put(at, 0x41, 0x80, 0x7b, THREAD_AT_FIBERS_SEEN, 0); // cmpb $0, fibers_seen(%r11)
-	at = put(at, 0x75, 20); // jne past the check
+	at = put(at, 0x49, 0x3b, is_after_prologue(site) ? 0x6b : 0x63, THREAD_AT_SKIP_FLOOR);
+	at = put(at, 0x72, 20); // cmp skip_floor(%r11), %rbp or %rsp; jb past the check
 	at = put(at, 0x4d, 0x8b, 0x1b); // mov top(%r11), %r11
 	if (site->action.flags) // testb $SCOPE_EXCLUDED, scope.flags(%r11); je past the check
 		at = put(at, 0x41, 0xf6, 0x43, FRAME_AT_SCOPE + 4, SCOPE_EXCLUDED, 0x74, 10);
@@ -86,6 +88,12 @@ uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *
 	size_t entry = entry_index(site);
 	uint8_t *skip = NULL;
 
+	if (quirk_is_paired_hook(site->quirk)) {
+		cpu_write_far_jump(at, site->quirk == QUIRK_ENTRY_HOOK ?
+					       (void (*)(void))__cyg_profile_func_enter :
+					       (void (*)(void))__cyg_profile_func_exit);
+		return at + 16;
+	}
 	if (process.settings.filtered && !site->quirk && !is_realigned(site))
 		at = put_scope_check(at, site, &skip);
 	at = put_relative(put(at, 0x4c, 0x8d, 0x1d), (uintptr_t)hook); // lea hook, %r11
@@ -128,14 +136,28 @@ void cpu_patch_site(const struct plan_site *site, const uint8_t *stub)
 	}
 }
 
-bool cpu_is_empty_function(const uint8_t *code)
+static const uint8_t *skip_landing_pad(const uint8_t *code)
 {
 	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 
+	return memcmp(code, endbr64, sizeof(endbr64)) ? code : code + sizeof(endbr64);
+}
+
+bool cpu_is_bare_system_call(const uint8_t *code, uint32_t number)
+{
+	uint8_t expected[13];
+
+	// mov $number, %eax; syscall; cmp $-4095, %rax
+	put(put_word(put(expected, 0xb8), number), 0x0f, 0x05, 0x48, 0x3d, 0x01, 0xf0, 0xff, 0xff);
+	return (uintptr_t)code % 16 == 0 &&
+	       !memcmp(skip_landing_pad(code), expected, sizeof(expected));
+}
+
+bool cpu_is_empty_function(const uint8_t *code)
+{
 	if ((uintptr_t)code % 16)
 		return false;
-	if (!memcmp(code, endbr64, sizeof(endbr64)))
-		code += sizeof(endbr64);
+	code = skip_landing_pad(code);
 	if (*code++ != 0xc3)
 		return false;
 	while (*code == 0x66 || *code == 0x2e)

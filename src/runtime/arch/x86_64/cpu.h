@@ -58,6 +58,14 @@ static inline struct linkage cpu_linkage(enum site_kind kind, struct registers *
 	}
 }
 
+// A nested function keeps its static chain on the stack across the call, and then pops r10.
+static inline size_t cpu_words_pushed_before_fentry(uintptr_t return_address)
+{
+	const uint8_t *next = (const uint8_t *)return_address;
+
+	return next[0] == 0x41 && next[1] == 0x5a;
+}
+
 // The slot that a call would use right after a longjmp() to this buffer. glibc stores the stack
 // pointer as word 6, mixed with the pointer guard and rotated.
 static inline uintptr_t cpu_longjmp_slot(const uintptr_t *buffer)
@@ -101,6 +109,8 @@ void cpu_patch_site(const struct plan_site *site, const uint8_t *stub);
 
 // For a function that does nothing but return: whether a jump fits over it and its padding.
 bool cpu_is_empty_function(const uint8_t *code);
+// Whether it is libc's wrapper of that system call and no more, with room for a jump.
+bool cpu_is_bare_system_call(const uint8_t *code, uint32_t number);
 void cpu_write_far_jump(uint8_t *at, void (*target)(void));
 
 // Calls modules_changed() with every register kept, for a caller that expects an empty function.

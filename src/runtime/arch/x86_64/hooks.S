@@ -174,7 +174,7 @@
 	load_thread %rsi
 	restartable \name, %rsi
 	mov THREAD_AT_TOP(%rsi), %rcx
-	testb $FRAME_UNHOOKED, FRAME_AT_FLAGS(%rcx)
+	testb $FRAME_NEEDS_CHECK, FRAME_AT_FLAGS(%rcx)
 	jnz \name\()_unusual
 	lea \slot, %rax
 	not %rax

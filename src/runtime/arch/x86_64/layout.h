@@ -19,13 +19,15 @@
 #define FRAME_ROOT 0x10 // stands for whatever called the outermost function of a stack
 #define FRAME_VFORK 0x20
 #define FRAME_CONTEXT 0x40 // a saved context points here, and may be resumed more than once
+#define FRAME_DOUBTED 0x80 // its thread is ending, and may leave it with no hook to say so
+#define FRAME_NEEDS_CHECK (FRAME_UNHOOKED | FRAME_DOUBTED)
 
 #define THREAD_AT_TOP 0
 #define THREAD_AT_LIMIT 8
 #define THREAD_AT_PUBLISHED 16
 #define THREAD_AT_SECTION 24
 #define THREAD_AT_FAST_EPOCH 32
-#define THREAD_AT_FIBERS_SEEN 40
+#define THREAD_AT_SKIP_FLOOR 40
 
 #define HOOK_AT_BODY 0
 #define HOOK_AT_CODE 8
