@@ -116,6 +116,7 @@ core_library = static_library(
   'src/analysis/selection.c',
   'src/analysis/sieve.c',
   'src/analysis/walk.c',
+  'src/record/deaths.c',
   'src/record/directory.c',
   'src/record/drain.c',
   'src/record/intake.c',

@@ -43,6 +43,7 @@ struct pool_task {
 	uint32_t image; // the reply to REQUEST_JOIN
 	int32_t pid, tid, parent_pid;
 	uint32_t flags;
+	uint32_t pid_namespace; // its inode, or 0 if that is not known
 	char name[16];
 };
 
@@ -50,10 +51,22 @@ struct chunk_header {
 	struct pool_task task;
 	uint32_t sequence; // within the stream
 	uint64_t base; // the address of the chunk's words in the writer
+	// The stream plus one, once a thread of the same pid namespace has found the writer ended.
+	_Atomic uint32_t ended_stream;
 
 	// The writer's address of the end of the events. It moves just before an event is
 	// committed, so the last word of a live writer can still change.
 	_Alignas(64) _Atomic uint64_t position;
+};
+
+enum { SCRATCH_AREAS = 2048, SCRATCH_WORDS = 256, SCRATCH_CLEARING = 1, SCRATCH_CALL = 2 };
+
+// Where a thread with no chunk writes the events that it drops. It is shared so that the last of
+// them are counted too, however the process ends.
+struct scratch_area {
+	// Calls times SCRATCH_CALL. With SCRATCH_CLEARING, those still in `words` are included.
+	_Atomic uint64_t counted;
+	uint64_t words[SCRATCH_WORDS];
 };
 
 enum request_kind {
@@ -79,11 +92,10 @@ enum mailbox_state {
 enum { MAILBOXES = 16, MAILBOX_SITES = 2048 };
 
 struct mailbox {
-	_Atomic int32_t owner; // a pid, or 0
+	_Atomic int32_t owner; // a pid, negated if it is of another pid namespace; or 0
 	_Atomic uint32_t state; // a futex
 	uint32_t kind;
 	uint32_t image;
-	uint32_t task_flags;
 	uint32_t module;
 	uint32_t detail;
 	uint64_t address;
@@ -142,11 +154,13 @@ struct pool {
 	_Atomic uint32_t chunks_used; // no chunk from this index on was ever claimed
 	_Atomic uint32_t streams;
 	_Atomic uint64_t fibers;
-	_Atomic uint64_t lost_calls;
+	_Atomic uint64_t lost_calls; // of threads that came too late for a scratch area
+	_Atomic uint32_t scratch_claims;
 
 	_Atomic uint8_t states[POOL_CHUNKS];
 	struct chunk_header headers[POOL_CHUNKS];
 	struct mailbox mailboxes[MAILBOXES];
+	struct scratch_area scratch[SCRATCH_AREAS];
 	_Alignas(4096) uint64_t large[LARGE_CHUNKS][LARGE_CHUNK_WORDS];
 	uint64_t small[SMALL_CHUNKS][SMALL_CHUNK_WORDS];
 };

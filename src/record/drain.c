@@ -3,13 +3,14 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "record/deaths.h"
 #include "record/intake.h"
 #include "record/pool.h"
 #include "record/procfs.h"
 #include "record/tasks.h"
 
 // Few enough that a batch stays in the first-level cache from one stage to the next.
-enum { BATCH_WORDS = 512, CALLS_REPORTED = 32 };
+enum { BATCH_WORDS = 512 };
 
 // A thread's stream, while it lasts.
 struct source {
@@ -38,6 +39,9 @@ struct drain {
 	bool sieved;
 	bool has_origin;
 	struct map sources; // by the pool's stream number
+	// By pid: a process that has no event after this time ended of its own will.
+	struct map farewells;
+	struct deaths deaths;
 	struct source *owners[POOL_CHUNKS];
 	struct events converted, passed;
 };
@@ -65,6 +69,7 @@ struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct 
 	drain->rules = rules;
 	drain->writer = writer;
 	drain->catalog = trace_writer_catalog(writer);
+	drain->deaths = (struct deaths){ drain->catalog, rules->filters->options.demangle };
 	drain->sieved = !runtime_filters_exactly(rules->filters);
 	return drain;
 }
@@ -72,6 +77,7 @@ struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct 
 void drain_free(struct drain *drain)
 {
 	map_deinit(&drain->sources);
+	map_deinit(&drain->farewells);
 	array_free(&drain->converted);
 	array_free(&drain->passed);
 	free(drain);
@@ -242,29 +248,9 @@ bool drain_full_chunks(struct drain *drain)
 	return freed;
 }
 
-static void report_open_calls(const struct drain *drain, const struct source *source)
-{
-	const struct call_stack *stack = &source->writer.stack;
+enum ending { ENDING_QUIET, ENDING_SIGNALED, ENDING_UNEXPLAINED };
 
-	if (stack->count)
-		log_detail("thread %d was inside:", source->task.tid);
-	for (size_t depth = stack->count, shown = 0; depth--; shown++) {
-		if (shown == CALLS_REPORTED) {
-			log_detail("  ... and %zu more", depth + 1);
-			return;
-		}
-		if (stack->items[depth].kind == EVENT_ATTACH)
-			continue;
-
-		_cleanup_free_ char *name =
-			demangle(drain->catalog->functions.items[stack->items[depth].function].name,
-				 drain->rules->filters->options.demangle);
-
-		log_detail("  [%zu] %s", depth, name);
-	}
-}
-
-static void close_source(struct drain *drain, struct source *source, bool report)
+static void close_source(struct drain *drain, struct source *source, enum ending ending)
 {
 	take_chunks(drain, source, TAKE_ALL);
 	drain->converted.count = 0;
@@ -278,8 +264,10 @@ static void close_source(struct drain *drain, struct source *source, bool report
 	while (entries && event_closes(events->items[entries - 1].kind))
 		entries--;
 	trace_writer_append(drain->writer, &source->writer, events->items, entries);
-	if (report)
-		report_open_calls(drain, source);
+	if (ending == ENDING_SIGNALED)
+		deaths_list_calls(&drain->deaths, &source->task, &source->writer.stack);
+	else if (ending == ENDING_UNEXPLAINED)
+		deaths_report_child(&drain->deaths, &source->task, &source->writer.stack);
 	if (entries < events->count)
 		trace_writer_append(drain->writer, &source->writer, events->items + entries,
 				    events->count - entries);
@@ -315,7 +303,66 @@ static struct sources list_sources(struct drain *drain, pid_t pid)
 	return list;
 }
 
-static void check_sources(struct drain *drain, pid_t pid)
+static bool source_has_ended(const struct drain *drain, const struct source *source)
+{
+	if (!(source->task.flags & TASK_FOREIGN))
+		return !thread_is_alive(source->task.pid, source->task.tid);
+	array_for_each(index, &source->chunks) {
+		if (drain->pool->headers[*index].ended_stream == source->task.stream + 1)
+			return true;
+	}
+	return false;
+}
+
+// Only its parent learns how a process ended. But one that is not killed says that it is leaving,
+// for as long as it is being recorded.
+static void close_child(struct drain *drain, pid_t pid)
+{
+	const struct pool *pool = drain->pool;
+	struct sources list = list_sources(drain, pid);
+	uint64_t farewell = map_remove(&drain->farewells, pid), last_event = 0;
+
+	array_for_each(source, &list) {
+		take_chunks(drain, *source, TAKE_ALL);
+		last_event = MAX(last_event, (*source)->intake.time);
+	}
+
+	bool quiet = last_event <= farewell || pool->closed || pool->finish_ticks || pool->trouble;
+
+	array_for_each(source, &list)
+		close_source(drain, *source, quiet ? ENDING_QUIET : ENDING_UNEXPLAINED);
+	array_free(&list);
+}
+
+// The threads of a dying process are kept until it has ended, to be reported together.
+static void close_ended_sources(struct drain *drain, const struct sources *ended, bool is_last)
+{
+	ARRAY(pid_t) children = {};
+	pid_t checked = 0;
+	bool keep = false;
+
+	find_new_chunks(drain); // a thread may have claimed one more before it ended
+	array_for_each(source, ended) {
+		pid_t pid = (*source)->task.flags & TASK_FOREIGN ? 0 : (*source)->task.pid;
+
+		if (pid != checked) {
+			bool dying = pid > 0 && process_is_dying(pid);
+			bool gone = pid > 0 && ((dying && is_last) || process_has_ended(pid));
+
+			if (gone && pid != drain->program)
+				array_push(&children, pid);
+			keep = dying || gone;
+			checked = pid;
+		}
+		if (!keep)
+			close_source(drain, *source, ENDING_QUIET);
+	}
+	array_for_each(pid, &children)
+		close_child(drain, *pid);
+	array_free(&children);
+}
+
+static void check_sources(struct drain *drain, pid_t pid, bool is_last)
 {
 	struct sources list = list_sources(drain, pid), ended = {};
 	uint64_t now = timeline_now(drain->timeline);
@@ -324,7 +371,8 @@ static void check_sources(struct drain *drain, pid_t pid)
 		struct source *source = *each;
 		bool foreign = source->task.flags & TASK_FOREIGN;
 
-		if (!foreign && !thread_is_alive(source->task.pid, source->task.tid)) {
+		if (source_has_ended(drain, source) ||
+		    (is_last && !foreign && process_is_dying(source->task.pid))) {
 			array_push(&ended, source);
 			continue;
 		}
@@ -332,49 +380,55 @@ static void check_sources(struct drain *drain, pid_t pid)
 		source->leaving = pid;
 		take_chunks(drain, source, pid ? TAKE_FULL : TAKE_WRITTEN);
 	}
-
-	bool program_dying = ended.count && process_is_dying(drain->program);
-
-	find_new_chunks(drain); // a thread may have claimed one more before it ended
-	array_for_each(source, &ended) {
-		if ((*source)->task.pid != drain->program || !program_dying)
-			close_source(drain, *source, false);
-	}
+	if (ended.count)
+		close_ended_sources(drain, &ended, is_last);
 	array_free(&ended);
 	array_free(&list);
 }
 
 void drain_everything(struct drain *drain)
 {
-	check_sources(drain, 0);
+	check_sources(drain, 0, false);
 }
 
-void drain_note_leaving(struct drain *drain, pid_t pid)
+void drain_last_deaths(struct drain *drain)
 {
-	if (pid > 0)
-		check_sources(drain, pid);
+	check_sources(drain, 0, true);
+	deaths_finish(&drain->deaths);
+}
+
+void drain_note_leaving(struct drain *drain, pid_t pid, enum leaving how)
+{
+	if (pid <= 0)
+		return;
+	// An exec may fail, and the process go on.
+	map_set(&drain->farewells, pid,
+		how == LEAVING_BY_EXIT ? UINT64_MAX : timeline_now(drain->timeline));
+	check_sources(drain, pid, false);
 }
 
 void drain_note_image(struct drain *drain, pid_t pid)
 {
 	struct sources list = pid > 0 ? list_sources(drain, pid) : (struct sources){};
 
+	map_remove(&drain->farewells, pid);
 	array_for_each(source, &list)
-		close_source(drain, *source, false);
+		close_source(drain, *source, ENDING_QUIET);
 	array_free(&list);
 }
 
-void drain_note_death(struct drain *drain, pid_t pid, bool report)
+void drain_note_death(struct drain *drain, bool report)
 {
-	struct sources list = list_sources(drain, pid);
+	struct sources list = list_sources(drain, drain->program);
 	uint64_t now = timeline_now(drain->timeline);
 
 	array_for_each(source, &list) {
 		if (!(*source)->leaving)
 			(*source)->alive_at = now;
-		close_source(drain, *source, report);
+		close_source(drain, *source, report ? ENDING_SIGNALED : ENDING_QUIET);
 	}
 	array_free(&list);
+	drain->program = 0; // another process may get its pid
 }
 
 void drain_finish(struct drain *drain, const struct stream *program)
@@ -383,7 +437,7 @@ void drain_finish(struct drain *drain, const struct stream *program)
 	bool has_program = false;
 
 	array_for_each(source, &list)
-		close_source(drain, *source, false);
+		close_source(drain, *source, ENDING_QUIET);
 	array_free(&list);
 	array_for_each(stream, &drain->catalog->streams)
 		has_program |= stream->tid == program->tid;

@@ -16,16 +16,22 @@ void drain_free(struct drain *drain);
 bool drain_full_chunks(struct drain *drain);
 
 // Also takes what live threads have written so far, and closes the streams of those that ended.
+// Warns of a process that ended inside calls, and had not said that it was leaving.
 void drain_everything(struct drain *drain);
 
+enum leaving { LEAVING_BY_EXIT, LEAVING_BY_EXEC };
+
 // The process is alive now, but is about to exit or exec: its open calls last until now.
-void drain_note_leaving(struct drain *drain, pid_t pid);
+void drain_note_leaving(struct drain *drain, pid_t pid, enum leaving how);
 
 // The process runs another image now. Its old threads are gone.
 void drain_note_image(struct drain *drain, pid_t pid);
 
-// The process has just ended. With `report`, warns of the calls that it was inside.
-void drain_note_death(struct drain *drain, pid_t pid, bool report);
+// The program has just ended. With `report`, warns of the calls that it was inside.
+void drain_note_death(struct drain *drain, bool report);
+
+// For the end of the recording: as drain_everything(), and a dying process counts as ended.
+void drain_last_deaths(struct drain *drain);
 
 // Closes every stream, ended or not. The program itself gets one even if it made no call.
 void drain_finish(struct drain *drain, const struct stream *program);

@@ -10,45 +10,69 @@
 #include "base/file.h"
 #include "base/text.h"
 
-// The first few are passed on to the program. A failed write must not end the recorder.
-static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGXFSZ, SIGPIPE };
+enum signal_use {
+	SIGNAL_WAKES, // for the recorder alone, which a failed write must not end
+	SIGNAL_PASSES, // for the program
+	SIGNAL_STOPS, // for the program; once that has ended, it ends the recording
+};
+
+static const struct {
+	int number;
+	enum signal_use use;
+} handled[] = {
+	{ SIGINT, SIGNAL_STOPS },   { SIGTERM, SIGNAL_STOPS },	{ SIGHUP, SIGNAL_STOPS },
+	{ SIGQUIT, SIGNAL_STOPS },  { SIGUSR1, SIGNAL_PASSES }, { SIGUSR2, SIGNAL_PASSES },
+	{ SIGALRM, SIGNAL_PASSES }, { SIGCHLD, SIGNAL_WAKES },	{ SIGXFSZ, SIGNAL_WAKES },
+	{ SIGPIPE, SIGNAL_WAKES },
+};
 
 static struct {
 	struct pool *pool;
 	volatile sig_atomic_t pid; // 0 once the child is reaped
 	volatile sig_atomic_t given_up;
 	struct sigaction previous[ARRAY_SIZE(handled)];
-	sigset_t previous_mask;
+	sigset_t held, previous_mask;
 } signals;
+
+// The terminal signals the whole process group, and so may the program itself. But a hangup goes
+// to the session's leader alone, and an alarm set before our exec to us alone.
+static bool has_reached_program(int number, const siginfo_t *info)
+{
+	if (info->si_code != SI_KERNEL)
+		return info->si_pid == signals.pid;
+	return number != SIGALRM && (number != SIGHUP || getsid(0) != getpid());
+}
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved = errno;
+	size_t row = 0;
 
-	if (number != SIGCHLD && number != SIGXFSZ && number != SIGPIPE) {
-		// The terminal signals the whole process group, and so may the program itself.
-		if (!signals.pid)
-			signals.given_up = true;
-		else if (info->si_code != SI_KERNEL && info->si_pid != signals.pid)
-			kill(signals.pid, number);
-	}
+	while (handled[row].number != number)
+		row++;
+	if (!signals.pid)
+		signals.given_up |= handled[row].use == SIGNAL_STOPS;
+	else if (handled[row].use != SIGNAL_WAKES && !has_reached_program(number, info))
+		kill(signals.pid, number);
 	pool_wake_recorder(signals.pool);
 	errno = saved;
 }
 
-static void take_over_signals(struct pool *pool, sigset_t *blocked)
+void child_take_signals(struct pool *pool)
 {
 	struct sigaction action = { .sa_sigaction = on_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
 
 	signals.pool = pool;
 	signals.given_up = false;
-	sigemptyset(blocked);
+	sigemptyset(&signals.held);
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
+		if (handled[i].number != SIGXFSZ)
+			sigaddset(&signals.held, handled[i].number);
+	}
+	sigprocmask(SIG_BLOCK, &signals.held, &signals.previous_mask);
 	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaddset(blocked, handled[i]);
-	sigprocmask(SIG_BLOCK, blocked, &signals.previous_mask);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaction(handled[i], &action, &signals.previous[i]);
+		sigaction(handled[i].number, &action, &signals.previous[i]);
 }
 
 void child_release(void)
@@ -56,7 +80,7 @@ void child_release(void)
 	if (!signals.pool)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaction(handled[i], &signals.previous[i], NULL);
+		sigaction(handled[i].number, &signals.previous[i], NULL);
 	sigprocmask(SIG_SETMASK, &signals.previous_mask, NULL);
 	signals.pool = NULL;
 }
@@ -93,7 +117,6 @@ static void run_program(const struct program *program, const struct record_optio
 struct error *child_launch(struct child *child, const struct program *program,
 			   const struct record_options *options, const struct shared_pool *shared)
 {
-	sigset_t blocked;
 	int ends[2], failure = 0;
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
@@ -101,7 +124,6 @@ struct error *child_launch(struct child *child, const struct program *program,
 
 	_cleanup_close_ int failures = ends[0];
 
-	take_over_signals(shared->pool, &blocked);
 	*child = (struct child){ .pid = fork() };
 	if (child->pid == 0) {
 		run_program(program, options, shared->id);
@@ -116,7 +138,7 @@ struct error *child_launch(struct child *child, const struct program *program,
 		waitpid(child->pid, NULL, 0);
 	if (failure)
 		signals.pid = 0;
-	sigprocmask(SIG_UNBLOCK, &blocked, NULL);
+	sigprocmask(SIG_UNBLOCK, &signals.held, NULL);
 	errno = failure;
 	return failure ? error_errno("cannot run %s", program->path) : NULL;
 }

@@ -13,10 +13,14 @@ struct child {
 	struct rusage usage;
 };
 
-// One child at a time. Until child_release(), signals wake the recorder rather than end it.
+// Until child_release(), signals wake the recorder rather than end it. Those for the program wait
+// until it is launched.
+void child_take_signals(struct pool *pool);
+void child_release(void);
+
+// One child at a time, after child_take_signals().
 struct error *child_launch(struct child *child, const struct program *program,
 			   const struct record_options *options, const struct shared_pool *shared);
-void child_release(void);
 
 // True the first time that it finds the child has ended.
 bool child_reap(struct child *child);

@@ -61,6 +61,21 @@ bool pool_has_guests(const struct shared_pool *shared)
 	return shmctl(shared->id, IPC_STAT, &status) == 0 && status.shm_nattch > 1;
 }
 
+uint64_t pool_lost_calls(const struct pool *pool)
+{
+	uint64_t calls = pool->lost_calls;
+
+	for (uint32_t index = 0; index < MIN(pool->scratch_claims, SCRATCH_AREAS); index++) {
+		const struct scratch_area *area = &pool->scratch[index];
+		uint64_t counted = area->counted;
+
+		calls += counted / SCRATCH_CALL;
+		for (size_t i = 0; i < SCRATCH_WORDS && !(counted & SCRATCH_CLEARING); i++)
+			calls += area->words[i] >> 32 >= RAW_ENTRY;
+	}
+	return calls;
+}
+
 void pool_arm(struct pool *pool)
 {
 	pool->full_chunks = 0;

@@ -17,6 +17,9 @@ void pool_destroy(struct shared_pool *shared);
 // Whether any process but the recorder has the pool mapped.
 bool pool_has_guests(const struct shared_pool *shared);
 
+// Exact once the threads that dropped calls have ended.
+uint64_t pool_lost_calls(const struct pool *pool);
+
 // To sleep without missing a wake-up: arm, look for work, and sleep if there was none.
 void pool_arm(struct pool *pool);
 void pool_sleep(struct pool *pool, uint64_t nanoseconds);

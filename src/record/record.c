@@ -111,6 +111,7 @@ static void describe_progress(struct session *session)
 		{ "paired_call_cost", "paired_call_cost_inside" },
 	};
 	const struct pool *pool = session->shared.pool;
+	uint64_t lost_calls = pool_lost_calls(pool);
 
 	if (!session->has_costs && pool->costs[STYLE_COUNT - 1].whole) {
 		session->has_costs = true;
@@ -124,8 +125,8 @@ static void describe_progress(struct session *session)
 							      pool->costs[i].inside));
 		}
 	}
-	if (pool->lost_calls != session->lost_calls) {
-		session->lost_calls = pool->lost_calls;
+	if (lost_calls != session->lost_calls) {
+		session->lost_calls = lost_calls;
 		trace_writer_set(session->writer, "lost_calls", "%" PRIu64, session->lost_calls);
 	}
 }
@@ -195,7 +196,7 @@ static void notice_death(struct session *session)
 	if (WIFSIGNALED(status))
 		log_warning("child terminated by signal: %d: %s", WTERMSIG(status),
 			    strsignal(WTERMSIG(status)));
-	drain_note_death(session->requests.drain, session->child.pid, WIFSIGNALED(status));
+	drain_note_death(session->requests.drain, WIFSIGNALED(status));
 }
 
 static bool is_over(struct session *session)
@@ -270,6 +271,7 @@ static void finish_trace(struct session *session)
 	};
 
 	snprintf(program.name, sizeof(program.name), "%.15s", path_name(session->program.path));
+	drain_last_deaths(session->requests.drain);
 	session->shared.pool->closed = true;
 	drain_finish(session->requests.drain, &program);
 	describe_progress(session);
@@ -288,6 +290,7 @@ static struct error *begin(struct session *session)
 	timeline_init(&session->timeline, options->clock);
 	TRY(create_pool(session));
 	TRY(directory_prepare(options->directory));
+	child_take_signals(session->shared.pool);
 	TRY(trace_writer_create(options->directory, options->compress, &session->writer));
 	directory_hand_over(options->directory);
 	session->started = timeline_now(&session->timeline);

@@ -122,9 +122,10 @@ static void serve_patch_failure(struct requests *requests, const struct request 
 
 static void serve(struct requests *requests, struct mailbox *mailbox)
 {
+	int32_t owner = mailbox->owner;
 	struct request request = {
-		.pid = mailbox->task_flags & TASK_FOREIGN ? 0 : mailbox->owner,
-		.own_pid = mailbox->owner,
+		.pid = MAX(owner, 0),
+		.own_pid = (pid_t)(llabs(owner) & INT32_MAX),
 		.image = mailbox->image,
 		.module = mailbox->module,
 		.detail = mailbox->detail,
@@ -153,13 +154,13 @@ static void serve(struct requests *requests, struct mailbox *mailbox)
 		break;
 	case REQUEST_EXEC:
 		expect(requests, request.pid);
-		drain_note_leaving(requests->drain, request.pid);
+		drain_note_leaving(requests->drain, request.pid, LEAVING_BY_EXEC);
 		break;
 	case REQUEST_SPAWNED:
 		expect(requests, request.pid ? (pid_t)request.detail : 0);
 		break;
 	case REQUEST_EXIT:
-		drain_note_leaving(requests->drain, request.pid);
+		drain_note_leaving(requests->drain, request.pid, LEAVING_BY_EXIT);
 		break;
 	case REQUEST_PATCH_FAILED:
 		serve_patch_failure(requests, &request);
@@ -199,8 +200,7 @@ void requests_tidy(struct requests *requests)
 	     mailbox < requests->pool->mailboxes + MAILBOXES; mailbox++) {
 		int32_t owner = mailbox->owner;
 
-		if (owner && mailbox->state == MAILBOX_ANSWERED &&
-		    !(mailbox->task_flags & TASK_FOREIGN) && process_has_ended(owner))
+		if (owner > 0 && mailbox->state != MAILBOX_ASKED && process_has_ended(owner))
 			atomic_compare_exchange_strong(&mailbox->owner, &owner, 0);
 	}
 }

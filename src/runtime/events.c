@@ -1,5 +1,6 @@
 #include "runtime/events.h"
 
+#include <errno.h>
 #include <linux/mman.h>
 #include <linux/prctl.h>
 
@@ -11,6 +12,7 @@ enum {
 	// Waking the recorder costs microseconds, so it is woken for several chunks at once.
 	CHUNKS_PER_WAKE = 4,
 	WAIT_MS = 100,
+	STREAMS_PER_SEARCH = 256,
 };
 
 // Takes the lowest free chunk, which is the likeliest to be in cache. -1 if there is none.
@@ -32,6 +34,31 @@ static int32_t claim_between(uint32_t first, uint32_t end, bool *some_are_full)
 	return -1;
 }
 
+// The recorder cannot ask after the threads of another pid namespace, so they look for each other.
+static void mark_ended_neighbours(void)
+{
+	struct pool *pool = process.pool;
+
+	if (!(process.task_flags & TASK_FOREIGN) || !process.pid_namespace)
+		return;
+	for (uint32_t index = 0; index < POOL_CHUNKS; index++) {
+		volatile struct pool_task *task = &pool->headers[index].task;
+
+		if (pool->states[index] != CHUNK_ACTIVE)
+			continue;
+
+		// The chunk may change hands at any moment. The ids are those of `stream` if it is
+		// active before they are read, and still has the chunk after.
+		uint32_t stream = task->stream;
+
+		if (pool->states[index] == CHUNK_ACTIVE &&
+		    task->pid_namespace == process.pid_namespace &&
+		    system_call(tgkill, task->pid, task->tid, 0) == -ESRCH &&
+		    pool->states[index] == CHUNK_ACTIVE && task->stream == stream)
+			pool->headers[index].ended_stream = stream + 1;
+	}
+}
+
 static int32_t claim_chunk(bool large, bool may_wait)
 {
 	struct pool *pool = process.pool;
@@ -48,6 +75,8 @@ static int32_t claim_chunk(bool large, bool may_wait)
 
 		// With no chunk full, threads hold them all. Some of those may have ended; if
 		// none has, waiting could be for ever.
+		if (!some_are_full && may_wait)
+			mark_ended_neighbours();
 		pool->starved = !some_are_full;
 		recorder_wake();
 		if (!may_wait || (!some_are_full && reaped))
@@ -109,27 +138,50 @@ static void hand_in_chunk(struct thread *thread)
 	thread->chunk = -1;
 }
 
+// NULL if the thread's scratch words are its own, or it has none.
+static struct scratch_area *shared_scratch(const struct thread *thread)
+{
+	size_t index = ((uintptr_t)thread->scratch - (uintptr_t)process.pool->scratch) /
+		       sizeof(struct scratch_area);
+
+	return index < SCRATCH_AREAS ? &process.pool->scratch[index] : NULL;
+}
+
 void events_count_lost(struct thread *thread, const uint64_t *end)
 {
+	struct scratch_area *area = shared_scratch(thread);
 	uint64_t calls = 0;
+	size_t count = 0;
 
 	if (thread->chunk >= 0 || !thread->limit || !thread->scratch)
 		return;
-	for (uint64_t *word = thread->scratch; word < end && word < thread->scratch + SCRATCH_WORDS;
-	     word++) {
-		calls += *word >> 32 >= RAW_ENTRY;
-		*word = 0;
-	}
+	for (; count < SCRATCH_WORDS && thread->scratch + count < end; count++)
+		calls += thread->scratch[count] >> 32 >= RAW_ENTRY;
 	thread->lost_calls += calls;
-	process.pool->lost_calls += calls;
+	if (area)
+		area->counted += calls * SCRATCH_CALL + SCRATCH_CLEARING;
+	else
+		process.pool->lost_calls += calls;
+	memset(thread->scratch, 0, count * sizeof(*thread->scratch));
+	if (area)
+		area->counted -= SCRATCH_CLEARING;
+}
+
+static uint64_t *claim_scratch(void)
+{
+	static uint64_t last_resort[SCRATCH_WORDS];
+	// What comes after the end of the recording is no loss.
+	uint32_t index = process.stopped ? SCRATCH_AREAS : process.pool->scratch_claims++;
+
+	if (index < SCRATCH_AREAS)
+		return process.pool->scratch[index].words;
+	return allocate(sizeof(last_resort)) ?: last_resort;
 }
 
 static void start_dropping(struct thread *thread)
 {
-	static uint64_t last_resort[SCRATCH_WORDS];
-
 	if (!thread->scratch)
-		thread->scratch = allocate(sizeof(last_resort)) ?: last_resort;
+		thread->scratch = claim_scratch();
 	write_to(thread, thread->scratch, SCRATCH_WORDS);
 }
 
@@ -137,6 +189,11 @@ void events_start_stream(struct thread *thread)
 {
 	thread->task.stream = process.pool->streams++;
 	thread->task.image = process.image;
+	thread->task.pid_namespace = process.pid_namespace;
+	if (thread->task.stream % STREAMS_PER_SEARCH == STREAMS_PER_SEARCH - 1)
+		mark_ended_neighbours();
+	if ((thread->task.flags & TASK_FORKED) && shared_scratch(thread))
+		thread->scratch = NULL; // the parent's
 	thread->sequence = 0;
 	thread->chunk = -1;
 	thread->lost_calls = 0;

@@ -3,8 +3,6 @@
 
 #include "runtime/state.h"
 
-enum { SCRATCH_WORDS = 256 };
-
 // Gives the thread a new, empty stream. thread->task must say who it is.
 void events_start_stream(struct thread *thread);
 

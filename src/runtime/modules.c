@@ -51,6 +51,8 @@ static void add_module(struct mailbox *mailbox, const struct link_map *map, enum
 		return;
 
 	memcpy(mailbox->path, map->l_name, length + 1);
+	if (role == MODULE_PROGRAM)
+		process_name_program(mailbox->path, sizeof(mailbox->path));
 	mailbox->address = (uintptr_t)map->l_ld;
 	mailbox->bias = map->l_addr;
 	mailbox->detail = role;

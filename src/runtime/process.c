@@ -1,5 +1,7 @@
 #include "runtime/process.h"
 
+#include <elf.h>
+#include <errno.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,15 +12,26 @@ struct fork_guard fork_guard;
 // How often a waiting thread checks that the recorder is alive.
 enum { PATIENCE_MS = 100 };
 
+static const char *executed_path;
+
+// Without /proc, another namespace shows in that the parent or the recorder cannot be seen.
+static bool is_in_other_pid_namespace(void)
+{
+	if (process.pid_namespace && process.settings.pid_namespace)
+		return process.pid_namespace != process.settings.pid_namespace;
+	return system_call(getppid) == 0 ||
+	       system_call(kill, process.pool->recorder.word & FUTEX_TID_MASK, 0) == -ESRCH;
+}
+
 static void identify_process(void)
 {
 	struct stat namespace = {};
 
 	process.parent_pid = process.pid ?: (int32_t)system_call(getppid);
 	process.pid = (int32_t)system_call(getpid);
-	if (system_call(stat, "/proc/self/ns/pid", &namespace) == 0 ?
-		    namespace.st_ino != process.settings.pid_namespace :
-		    system_call(getppid) == 0)
+	system_call(stat, "/proc/self/ns/pid", &namespace);
+	process.pid_namespace = namespace.st_ino;
+	if (is_in_other_pid_namespace())
 		process.task_flags |= TASK_FOREIGN;
 	// A new key, so that the thread that forked finds its epoch stale.
 	fork_guard.key = (1U << 30) + (++process.generation % 64 << 24);
@@ -45,6 +58,31 @@ static struct pool *attach_pool(const char *id_text)
 	return pool;
 }
 
+// The kernel's auxiliary vector follows the environment that the process started with.
+static const char *find_executed_path(char *const *environment)
+{
+	while (*environment)
+		environment++;
+	for (const Elf64_auxv_t *entry = (const void *)(environment + 1); entry->a_type; entry++) {
+		if (entry->a_type == AT_EXECFN)
+			return (const char *)entry->a_un.a_val;
+	}
+	return NULL;
+}
+
+void process_name_program(char *path, size_t size)
+{
+	if (!(process.task_flags & TASK_FOREIGN))
+		return;
+
+	long length = system_call(readlink, "/proc/self/exe", path, size - 1);
+
+	if (length > 0)
+		path[length] = 0;
+	else if (executed_path && string_length(executed_path) < size)
+		memcpy(path, executed_path, string_length(executed_path) + 1);
+}
+
 bool process_join(char *const *environment)
 {
 	const char *id = environment_value(environment, POOL_VARIABLE "=");
@@ -62,6 +100,8 @@ bool process_join(char *const *environment)
 		return false;
 	}
 	identify_process();
+	if (!process.pid_namespace)
+		executed_path = find_executed_path(environment);
 
 	uint64_t mask = block_signals();
 	struct mailbox *mailbox = mailbox_open();
@@ -118,15 +158,15 @@ void recorder_wake(void)
 struct mailbox *mailbox_open(void)
 {
 	int32_t pid = (int32_t)system_call(getpid); // not process.pid, in a vfork() child
+	int32_t owner = process.task_flags & TASK_FOREIGN ? -pid : pid;
 
 	while (recorder_is_listening()) {
 		for (size_t i = 0; i < MAILBOXES; i++) {
 			struct mailbox *mailbox = &process.pool->mailboxes[i];
 			int32_t nobody = 0;
 
-			if (atomic_compare_exchange_strong(&mailbox->owner, &nobody, pid)) {
+			if (atomic_compare_exchange_strong(&mailbox->owner, &nobody, owner)) {
 				mailbox->image = process.image;
-				mailbox->task_flags = process.task_flags;
 				return mailbox;
 			}
 		}

@@ -6,6 +6,9 @@
 // Attaches to the pool that the environment names. False if there is none.
 bool process_join(char *const *environment);
 
+// For the recorder, which cannot look into another pid namespace. Elsewhere, leaves `path` alone.
+void process_name_program(char *path, size_t size);
+
 // Blocks signals and takes the lock. False, with neither done, when nothing is being recorded.
 bool process_lock(uint64_t *signal_mask);
 void process_unlock(uint64_t signal_mask);

@@ -1,6 +1,8 @@
 // The runtime's start and end. The library is linked with -z initfirst, so that it starts before
 // every other constructor, libc's included.
+#include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "runtime/calibrate.h"
 #include "runtime/events.h"
@@ -44,4 +46,26 @@ __attribute__((destructor)) static void end(void)
 	}
 	process_unlock(mask);
 	recorder_tell(REQUEST_EXIT, 0);
+}
+
+// These run no destructor, and the recorder takes a process that ends unannounced for killed.
+static _Noreturn void end_through(const char *name, int status)
+{
+	void (*real)(int) = loader_find_next(name);
+
+	recorder_tell(REQUEST_EXIT, 0);
+	if (real)
+		real(status);
+	for (;;)
+		system_call(exit_group, status);
+}
+
+EXPORTED void _exit(int status)
+{
+	end_through("_exit", status);
+}
+
+EXPORTED void _Exit(int status)
+{
+	end_through("_Exit", status);
 }

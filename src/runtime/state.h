@@ -116,6 +116,7 @@ struct process {
 	uint32_t image;
 	uint32_t generation; // counts forks
 	uint32_t task_flags;
+	uint32_t pid_namespace;
 	int32_t pid, parent_pid;
 	uintptr_t first_thread_pointer;
 	struct range first_stack;

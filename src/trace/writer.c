@@ -17,6 +17,7 @@ enum {
 	SHALLOW_DEPTH = 256,
 	FUNCTION_SECTION_BYTES = 16 << 10,
 	COMPRESSION_LEVEL = 1,
+	META_RESERVE = 8 << 10,
 };
 
 // In the order in which they are written.
@@ -30,6 +31,7 @@ struct trace_writer {
 	int fds[FILE_COUNT];
 	struct buffer pending[FILE_COUNT];
 	uint64_t events_size; // pending bytes included
+	uint64_t written[FILE_COUNT];
 	int failure; // an errno value
 	ZSTD_CCtx *compressor;
 
@@ -41,6 +43,18 @@ struct trace_writer {
 	uint16_t ops[2 * CHUNK_EVENTS];
 	uint8_t data[3 * NUMBER_MAX_BYTES * CHUNK_EVENTS];
 };
+
+// What is left of a failed start is no trace, and would be in the way of the next recording.
+static void discard(struct trace_writer *writer)
+{
+	for (size_t i = 0; i < FILE_COUNT; i++) {
+		_cleanup_free_ char *file = xasprintf("%s/%s", writer->path, file_names[i]);
+
+		if (writer->fds[i] >= 0)
+			unlink(file);
+	}
+	trace_writer_free(writer);
+}
 
 struct error *trace_writer_create(const char *path, bool compress, struct trace_writer **ret)
 {
@@ -62,7 +76,7 @@ struct error *trace_writer_create(const char *path, bool compress, struct trace_
 	buffer_put_bytes(&writer->pending[FILE_META], &header, sizeof(header));
 	err = err ?: trace_writer_flush(writer);
 	if (err)
-		trace_writer_free(writer);
+		discard(writer);
 	else
 		*ret = writer;
 	return err;
@@ -109,17 +123,55 @@ static void write_new_functions(struct trace_writer *writer)
 	}
 }
 
+// The length of the whole sections among the first `size` bytes.
+static size_t whole_sections(const uint8_t *bytes, size_t size)
+{
+	struct section_header header;
+	size_t whole = 0;
+
+	while (section_is_intact(bytes + whole, size - whole, &header))
+		whole += sizeof(header) + header.length;
+	return whole;
+}
+
+// Takes back the part of a section that a failed write has left, which would look like damage.
+static void trim_file(struct trace_writer *writer, enum file file)
+{
+	const struct buffer *pending = &writer->pending[file];
+	off_t end = lseek(writer->fds[file], 0, SEEK_CUR);
+
+	if (end < 0)
+		return;
+	writer->written[file] += whole_sections(pending->items, end - writer->written[file]);
+	if (ftruncate(writer->fds[file], (off_t)writer->written[file]) == 0)
+		lseek(writer->fds[file], 0, SEEK_END);
+}
+
+static void write_file(struct trace_writer *writer, enum file file)
+{
+	const struct buffer *pending = &writer->pending[file];
+
+	if (write_all(writer->fds[file], pending->items, pending->count)) {
+		writer->written[file] += pending->count;
+		// Room to say that the disk is full. Not every file system can set it aside.
+		if (file == FILE_META && !writer->failure)
+			fallocate(writer->fds[file], FALLOC_FL_KEEP_SIZE,
+				  (off_t)writer->written[file], META_RESERVE);
+		return;
+	}
+	writer->failure = writer->failure ?: errno;
+	if (file == FILE_META || file == FILE_EVENTS)
+		trim_file(writer, file);
+}
+
 static void write_pending(struct trace_writer *writer)
 {
 	write_new_functions(writer);
 	for (size_t i = 0; i < FILE_COUNT; i++) {
-		struct buffer *pending = &writer->pending[i];
-
 		// The meta file goes on after a failure, to say what happened if it can.
-		if ((!writer->failure || i == FILE_META) &&
-		    !write_all(writer->fds[i], pending->items, pending->count))
-			writer->failure = writer->failure ?: errno;
-		pending->count = 0;
+		if (writer->pending[i].count && (!writer->failure || i == FILE_META))
+			write_file(writer, i);
+		writer->pending[i].count = 0;
 	}
 }
 
