@@ -408,6 +408,29 @@ static size_t assign_rows(struct job *job)
 	return count;
 }
 
+// A call that ends in a missing chunk can be counted only by following its stream in order.
+// False, with nothing counted, if a chunk is missing.
+static bool count_if_whole(struct job *job, struct profile *profile)
+{
+	struct trace *trace = job->selection->trace;
+	uint64_t damage = trace->damaged_chunks;
+
+	if (trace->damaged_event_bytes)
+		return false;
+	count_in_parallel(job, profile);
+	if (trace->damaged_chunks == damage)
+		return true;
+
+	struct profile partial = *profile;
+
+	allocate(profile, &partial);
+	for (size_t i = 0; i < profile->row_count; i++)
+		profile->rows[i].function = partial.rows[i].function;
+	profile_deinit(&partial);
+	trace->damaged_chunks = damage; // the next pass will count it
+	return false;
+}
+
 void profile_init(struct profile *profile, struct selection *selection,
 		  struct profile_options options)
 {
@@ -428,10 +451,8 @@ void profile_init(struct profile *profile, struct selection *selection,
 	}
 
 	progress_begin("counting calls", selection_bytes(selection));
-	if (selection->sieved || catalog_text(catalog, "fibers"))
+	if (selection->sieved || catalog_text(catalog, "fibers") || !count_if_whole(&job, profile))
 		count_in_order(&job, profile);
-	else
-		count_in_parallel(&job, profile);
 	progress_end();
 	free(job.row_of);
 }
