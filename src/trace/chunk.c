@@ -77,6 +77,7 @@ bool chunk_load(struct chunk *chunk, const struct trace *trace, uint64_t offset)
 	chunk->offset = offset;
 	chunk->ops = (struct bytes){};
 	chunk->is_foreign = false;
+	chunk->section.count = 0;
 	if (!read_section(chunk, &header))
 		return false;
 	chunk->is_foreign = header.type != SECTION_CHUNK;
@@ -97,8 +98,8 @@ bool chunk_load(struct chunk *chunk, const struct trace *trace, uint64_t offset)
 		read_call(&payload, chunk);
 	bytes_number(&payload); // the time that the chunk spans
 
-	// Every call that is open was entered somewhere before, at a cost of some bits.
-	if (chunk->shared_calls / 1024 <= offset &&
+	// A shared call is stored in some earlier chunk, as four numbers.
+	if (chunk->shared_calls <= offset / 4 && !(header.flags & ~SECTION_COMPRESSED) &&
 	    read_planes(chunk, &payload, header.flags & SECTION_COMPRESSED))
 		return true;
 	chunk->ops = (struct bytes){};

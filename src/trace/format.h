@@ -58,7 +58,8 @@ enum {
 
 // Far above real use. A reader refuses more.
 enum {
-	MAX_SECTION_BYTES = 64 << 20,
+	MAX_META_BYTES = 1 << 30,
+	MAX_SECTION_BYTES = 512 << 20, // holds MAX_DEPTH open calls
 	MAX_PLANE_BYTES = 4 << 20,
 	MAX_FUNCTIONS = 1 << 28,
 	MAX_DEPTH = 1 << 24,

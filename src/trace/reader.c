@@ -9,7 +9,9 @@
 #include "base/log.h"
 #include "trace/chunk.h"
 
-enum { MAX_META_BYTES = 1 << 30, SCAN_BYTES = 64 << 10 };
+// Each false start of a section costs a checksum of what it claims to hold. A search gives up on
+// the rest of a file once that has come to SEARCH_EFFORT times the file's size.
+enum { SCAN_BYTES = 4 << 10, SEARCH_EFFORT = 16 };
 
 static const uint32_t section_magic = SECTION_MAGIC;
 
@@ -42,14 +44,17 @@ static void read_meta_sections(struct trace *trace, const uint8_t *at, const uin
 {
 	// Every id takes at least this many bytes to define.
 	size_t most_ids = (end - at) / 5 + 1;
+	uint64_t effort = (uint64_t)(end - at) * SEARCH_EFFORT;
 
 	while (at < end) {
-		struct section_header header;
+		struct section_header header = {};
 
 		if (!section_is_intact(at, end - at, &header)) {
-			const uint8_t *next = memmem(at + 1, end - at - 1, &section_magic, 4) ?:
-												end;
+			const uint8_t *next = memmem(at + 1, end - at - 1, &section_magic, 4);
 
+			if (header.length < end - at)
+				effort = subtract_or_zero(effort, header.length);
+			next = next && effort ? next : end;
 			trace->damaged_meta_bytes += next - at;
 			at = next;
 			continue;
@@ -88,25 +93,33 @@ static struct error *read_meta(struct trace *trace)
 {
 	_cleanup_close_ int fd = open_in(trace->path, META_FILE);
 	_cleanup_buffer_ struct buffer meta = {};
-	struct file_header header;
+	struct file_header header = {};
+	struct stat status;
 
 	if (fd < 0)
 		return explain_missing_meta(trace->path);
+	if (fstat(fd, &status) == 0 && status.st_size > MAX_META_BYTES)
+		return error_new("%s/" META_FILE " is larger than the limit of %d MB", trace->path,
+				 MAX_META_BYTES >> 20);
 	if (!read_descriptor(fd, MAX_META_BYTES, &meta))
 		return error_errno("cannot read %s/" META_FILE, trace->path);
-	if (meta.count < sizeof(header) || memcmp(meta.items, TRACE_MAGIC, 8) != 0)
-		return error_hint(
-			error_new("%s is not a trace, or the start of its file '" META_FILE
-				  "' is damaged",
-				  trace->path),
-			"give -d a directory that `callsight record` wrote");
-	memcpy(&header, meta.items, sizeof(header));
-	if (header.version != TRACE_VERSION)
+	if (meta.count >= sizeof(header))
+		memcpy(&header, meta.items, sizeof(header));
+
+	bool has_header = memcmp(header.magic, TRACE_MAGIC, 8) == 0 && header.version;
+
+	if (has_header && header.version != TRACE_VERSION)
 		return error_hint(error_new("%s has trace format version %" PRIu32
 					    ", and this release reads version %d",
 					    trace->path, header.version, TRACE_VERSION),
 				  "open it with a newer callsight");
-	read_meta_sections(trace, meta.items + sizeof(header), meta.items + meta.count);
+	read_meta_sections(trace, meta.items + has_header * sizeof(header),
+			   meta.items + meta.count);
+	if (!has_header && trace->damaged_meta_bytes == meta.count)
+		return error_hint(error_new("%s is not a trace, or all of its file '" META_FILE
+					    "' is damaged",
+					    trace->path),
+				  "give -d a directory that `callsight record` wrote");
 	return NULL;
 }
 
@@ -195,6 +208,7 @@ static void survey_unindexed_events(struct survey *survey)
 {
 	struct trace *trace = survey->trace;
 	_cleanup_chunk_ struct chunk chunk = {};
+	uint64_t effort = trace->events_size * SEARCH_EFFORT;
 
 	while (survey->offset < trace->events_size) {
 		uint64_t offset = survey->offset;
@@ -214,7 +228,9 @@ static void survey_unindexed_events(struct survey *survey)
 			survey->offset += chunk.section.count;
 			continue;
 		}
-		survey->offset = find_section_magic(trace, offset + 1);
+		effort = subtract_or_zero(effort, chunk.section.count);
+		survey->offset = effort ? find_section_magic(trace, offset + 1) :
+					  trace->events_size;
 		trace->damaged_event_bytes += survey->offset - offset;
 	}
 }
