@@ -9,6 +9,7 @@ enum site_kind {
 	SITE_MCOUNT_R10, // the same in a realigned frame: r10 points just above the return address
 	SITE_MCOUNT_R13, // the same with r13
 	SITE_FENTRY, // `call __fentry__`, before the prologue
+	SITE_MCOUNT_JUMP, // `jmp mcount`, after the epilogue of an empty function
 	SITE_GOT_JUMP, // `jmp *slot`: a PLT entry, or a tail call under -fno-plt
 	SITE_GOT_CALL, // `call *slot`
 	SITE_GOT_LOAD, // `mov slot, %reg`, where the register is only ever called

@@ -117,15 +117,22 @@ static bool is_hook(const char *name)
 	return find_hook_kind(name, &kind);
 }
 
-// Gives the import that the instruction at `at` calls, if it is a call. Six bytes can be read.
+static bool is_jump(const uint8_t *at)
+{
+	return at[0] == 0xe9 || (at[0] == 0xff && at[1] == 0x25);
+}
+
+// Gives the import that the instruction at `at` calls or jumps to. Five bytes can be read.
 static const struct import *called_import(const struct elf_file *file, const struct sites *plt,
 					  const uint8_t *at, struct site *site)
 {
-	if (at[0] == 0xff && at[1] == 0x15) {
+	uint64_t room = site->function.address + site->function.size - site->address;
+
+	if (at[0] == 0xff && (at[1] == 0x15 || at[1] == 0x25) && room >= INDIRECT_BYTES) {
 		site->length = INDIRECT_BYTES;
 		return elf_file_import_at(file, target_of(at, site->address, INDIRECT_BYTES));
 	}
-	if (at[0] != 0xe8)
+	if (at[0] != 0xe8 && at[0] != 0xe9)
 		return NULL;
 	site->length = DIRECT_BYTES;
 	array_for_each(entry, plt) {
@@ -156,6 +163,10 @@ static void refine_hook_site(struct site *site, const uint8_t *start)
 		}
 		break;
 	default:
+		if (is_jump(start + before)) {
+			site->kind = SITE_MCOUNT_JUMP;
+			break;
+		}
 		// gcc realigns a frame with: [push %r13;] lea N(%rsp), %r10 or %r13; and $-M, %rsp.
 		if (memmem(start, before, lea_r10, sizeof(lea_r10)))
 			site->kind = SITE_MCOUNT_R10;
@@ -174,7 +185,7 @@ static void find_inlined_hooks(const struct elf_file *file, const struct sites *
 	_cleanup_decoded_ struct decoded *decoded = NULL;
 
 	for (size_t at = first.address + first.length - function->address;
-	     at + INDIRECT_BYTES <= function->size; at++) {
+	     at + DIRECT_BYTES <= function->size; at++) {
 		struct site site = { function->address + at, SITE_ERASED, .function = *function };
 		const struct import *import = called_import(file, plt, start + at, &site);
 
@@ -195,7 +206,7 @@ void find_hook_sites(struct elf_file *file, struct sites *sites)
 	array_for_each(function, &file->functions) {
 		const uint8_t *start = elf_file_code_at(file, function->address, function->size);
 
-		for (size_t at = 0; start && at + INDIRECT_BYTES <= function->size; at++) {
+		for (size_t at = 0; start && at + DIRECT_BYTES <= function->size; at++) {
 			struct site site = { .address = function->address + at,
 					     .function = *function };
 			const struct import *import = called_import(file, &plt, start + at, &site);
@@ -203,7 +214,7 @@ void find_hook_sites(struct elf_file *file, struct sites *sites)
 			if (import && find_hook_kind(import->name, &site.kind)) {
 				refine_hook_site(&site, start);
 				array_push(sites, site);
-				if (site.kind == SITE_MCOUNT)
+				if (site.kind == SITE_MCOUNT || site.kind == SITE_MCOUNT_JUMP)
 					find_inlined_hooks(file, &plt, import->name, site, sites);
 				break;
 			}

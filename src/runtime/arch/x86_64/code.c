@@ -109,6 +109,10 @@ uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *
 		at = put_word(put(at, 0x41, 0xbb), site->r11); // mov $r11, %r11d
 		at = put_relative(put(at, 0xff, 0x25), site->slot); // jmp *slot
 	}
+	if (site->kind == SITE_MCOUNT_JUMP) {
+		hook->body = (uintptr_t)at;
+		at = put(at, 0xc3); // ret
+	}
 	if (skip)
 		put_relative(skip, hook->body);
 	return (uint8_t *)round_up((uintptr_t)at, 16);
@@ -119,7 +123,11 @@ void cpu_patch_site(const struct plan_site *site, const uint8_t *stub)
 	uint8_t *at = (uint8_t *)site->address, *end = at + site->length;
 
 	switch (site->kind) {
-	case SITE_ERASED: // one long nop
+	case SITE_ERASED: // ret in place of a jump, or else one long nop
+		if (at[0] == 0xe9 || (at[0] == 0xff && at[1] == 0x25)) {
+			put(at, 0xc3);
+			break;
+		}
 		memset(at, 0x66, site->length);
 		put(end - 5, 0x0f, 0x1f, 0x44, 0, 0);
 		break;
