@@ -111,3 +111,22 @@ def test_task_file_lists_the_threads(build, command):
     assert lines[0] == f'SESS pid={pid} exename="{program.resolve()}"'
     assert sorted(lines[1:]) == sorted([f"FORK pid={child} ppid={pid}", *(
         f"TASK tid={tid} pid={pid}" for tid in (pid, first, second))])
+
+
+def test_a_ucontext_s_calls_are_under_their_fiber_or_their_switch(build):
+    callsight("record", "-d", "trace", build("turns.c", "-pg"))
+    ours, theirs = (graph("-d", "trace", command=command) for command in (callsight, as_uftrace))
+    at = ours.index("  swapcontext() {")
+    assert re.fullmatch(r"/\* on fiber \d+ \*/", ours[at + 1])
+    assert ours[at + 2:at + 4] == ["visit() {", "  chore();"]
+    assert theirs[at:at + 3] == ["  swapcontext() {", "    visit() {", "      chore();"]
+
+
+def test_both_halves_of_a_library_call_count_only_for_uftrace(build):
+    library = build("orchard.c", "-pg", "-shared", "-fPIC", "-Dmain=harvest", name="liborchard.so")
+    source = Path("caller.c").resolve()
+    source.write_text("void water(void);\nint main(void) { water(); }\n")
+    program = build(source, "-pg", library)
+    for command, calls in (callsight, 1), (as_uftrace, 2):
+        command("record", program)
+        assert counts(command=command)["water"] == calls
