@@ -43,7 +43,7 @@ struct error *error_wrap(struct error *err, const char *format, ...)
 	return err;
 }
 
-struct error *error_hint(struct error *err, const char *format, ...)
+struct error *(error_hint)(struct error *err, const char *format, ...)
 {
 	err->hints = xreallocarray(err->hints, err->hint_count + 1, sizeof(*err->hints));
 	err->hints[err->hint_count++] = FORMAT_ARGUMENTS(format);

@@ -32,6 +32,11 @@ _allocates_ struct error *error_wrap(struct error *err, const char *format, ...)
 _allocates_ struct error *error_hint(struct error *err, const char *format, ...) _printf_(2, 3);
 _allocates_ struct error *error_as(enum error_kind kind, struct error *err);
 
+#ifdef __clang_analyzer__
+// It does not read returns_nonnull, and would follow a failure as if it were a success.
+#define error_hint(...) (error_hint(__VA_ARGS__) ?: (__builtin_unreachable(), NULL))
+#endif
+
 void error_free(struct error *err);
 
 // Of two results, returns the first error and frees the other.

@@ -92,14 +92,15 @@ static struct tasks list_tasks(const struct trace *trace)
 
 	for (size_t i = 0; i < trace->catalog.streams.count; i++) {
 		const struct stream *stream = &trace->catalog.streams.items[i];
+		size_t index = (map_get(&numbers, stream->tid) ?: tasks.count + 1) - 1;
 
-		if (!map_get(&numbers, stream->tid)) {
+		if (index >= tasks.count) {
 			array_push(&tasks,
 				   (struct task){ .tid = stream->tid, .start = stream->start });
 			map_set(&numbers, stream->tid, tasks.count);
 		}
 
-		struct task *task = &tasks.items[map_get(&numbers, stream->tid) - 1];
+		struct task *task = &tasks.items[index];
 
 		task->is_process = stream->pid == stream->tid;
 		task->starts_image |= task->is_process && !(stream->flags & STREAM_FORKED);

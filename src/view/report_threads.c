@@ -81,12 +81,15 @@ struct error *report_threads(struct selection *selection, const struct report_op
 
 		if (!selection->streams[i])
 			continue;
-		if (!map_get(&numbers, stream->tid)) {
+
+		size_t index = (map_get(&numbers, stream->tid) ?: threads.count + 1) - 1;
+
+		if (index >= threads.count) {
 			array_push(&threads, (struct thread){ .tid = stream->tid });
 			map_set(&numbers, stream->tid, threads.count);
 		}
 
-		struct thread *thread = &threads.items[map_get(&numbers, stream->tid) - 1];
+		struct thread *thread = &threads.items[index];
 
 		thread->time += profile.streams[i].time;
 		thread->calls += profile.streams[i].calls;
