@@ -107,8 +107,9 @@ def test_tid_selects_threads(build):
 ])
 def test_filters_span_threads_and_children(build, filters, strides):
     program = build("relay.c", "-pg")
-    callsight("record", "-d", "whole", program)
-    callsight("record", *filters, program)
+    # The main thread's library calls would race with the triggers of the threads that it starts.
+    callsight("record", "--no-libcall", "-d", "whole", program)
+    callsight("record", "--no-libcall", *filters, program)
     assert counts() == counts("-d", "whole", *filters)
     assert counts()["stride"] == strides
 
