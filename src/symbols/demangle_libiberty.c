@@ -84,6 +84,8 @@ struct demangle_component *libiberty_parse_cxx(const char *name, int options, vo
 		struct demangle_component *tree =
 			cplus_demangle_v3_components(name, options, memory);
 
+		// As a tail call it would use the stack above the fill.
+		__asm__ volatile("" : : "r"(tree));
 		if (tree)
 			return tree;
 	}
