@@ -47,24 +47,32 @@ static struct error *left_alone(struct error *err)
 	return error_hint(err, "move it, or choose another name with -d");
 }
 
-// Fails unless the path is ours to replace. A trace that has gained other files holds the user's
-// own work.
+// Fails unless the path is absent, empty or a trace.
 static struct error *examine(const char *path, enum contents *contents)
 {
 	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
 	int failure = errno;
 	struct stat status;
 
-	*contents = directory ? CONTENTS_EMPTY : CONTENTS_ABSENT;
+	*contents = CONTENTS_ABSENT;
 	if (!directory && lstat(path, &status) < 0)
 		return NULL;
 	if (!directory)
 		return left_alone(error_new("%s is not a trace, so it is left alone: %s", path,
 					    strerror(failure)));
-	for (const char *name; (name = next_name(directory)); *contents = CONTENTS_TRACE) {
-		if (*contents == CONTENTS_EMPTY && !is_trace(path) && !is_uftrace_directory(path))
-			return left_alone(
-				error_new("%s is not a trace, so it is left alone", path));
+	*contents = next_name(directory) ? CONTENTS_TRACE : CONTENTS_EMPTY;
+	if (*contents == CONTENTS_TRACE && !is_trace(path) && !is_uftrace_directory(path))
+		return left_alone(error_new("%s is not a trace, so it is left alone", path));
+	return NULL;
+}
+
+// A trace that has gained other files holds the user's own work. It may be moved, but not deleted.
+static struct error *check_deletable(const char *path)
+{
+	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	struct stat status;
+
+	for (const char *name; directory && (name = next_name(directory));) {
 		if (!is_trace_file(name) ||
 		    (fstatat(dirfd(directory), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 		     S_ISDIR(status.st_mode)))
@@ -80,6 +88,7 @@ struct error *directory_remove(const char *path)
 	enum contents contents;
 
 	TRY(examine(path, &contents));
+	TRY(check_deletable(path));
 	// Of a symbolic link, only the link goes.
 	if (contents == CONTENTS_ABSENT || unlink(path) == 0)
 		return NULL;

@@ -41,9 +41,16 @@ def test_of_a_linked_trace_only_the_link_goes(orchard):
     assert counts("-d", "precious")["tree"] == 5
 
 
-@pytest.mark.parametrize("place", ["run", "run.old"])
-@pytest.mark.parametrize("is_trace, file", [(False, ""), (False, "thesis.tex"), (False, "meta"),
-                                            (True, "thesis.tex"), (True, "plots/first.svg")])
+def test_a_trace_moves_with_the_files_that_it_has_gained(orchard):
+    callsight("record", "-d", "run", orchard)
+    Path("run/thesis.tex").write_text("a year of work")
+    callsight("record", "-d", "run", orchard)
+    assert Path("run.old/thesis.tex").read_text() == "a year of work"
+
+
+@pytest.mark.parametrize("place, is_trace, file", [
+    *((place, False, file) for place in ("run", "run.old") for file in ("", "thesis.tex", "meta")),
+    ("run.old", True, "thesis.tex"), ("run.old", True, "plots/first.svg")])
 def test_other_things_are_left_alone(orchard, place, is_trace, file):
     if place == "run.old":
         callsight("record", "-d", "run", orchard)
