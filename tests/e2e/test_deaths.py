@@ -1,8 +1,10 @@
 """The program or the recorder dies, or is told to: what was recorded can be read."""
 import fcntl
 import os
+import re
 import signal
 import termios
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +48,31 @@ def test_each_thread_of_a_killed_process_is_listed(build, where, hooks):
     assert sorted(open_calls(result.stderr)) == [["main", "die"], ["park"], ["park"], ["park"]]
     assert result.stderr.count(KILLED_CHILD) == (where == "child")
     assert counts() == {"main": 1, "park": 3, "work": 3005, "leaf": 3005, "die": 1}
+
+
+@pytest.mark.parametrize("hooks", HOOKS)
+@pytest.mark.parametrize("when_full", ["wait", "drop"])
+def test_a_kill_at_any_instruction_loses_no_call(build, hooks, when_full):
+    """With drop, the recorder is stalled, so that the kill comes while calls are dropped."""
+    tally = Path("tally")
+    tally.write_bytes(bytes(8))
+
+    def made():
+        return int.from_bytes(tally.read_bytes(), "little")
+
+    with Recording("--no-libcall", f"--when-full={when_full}", workload(build, hooks), "calls=1",
+                   "tally=tally") as recording:
+        program = recording.ready()
+        if when_full == "drop":
+            recording.stall()
+        goal = made() + (2_500_000 if when_full == "drop" else 1000)
+        wait_until(lambda: made() > goal)
+        os.kill(program, signal.SIGKILL)
+        recording.send_signal(signal.SIGCONT)
+        _, err = recording.finish(137)
+    lost = int(re.search(r"(\d+) calls were lost", err)[1]) if when_full == "drop" else 0
+    # The last work() and its leaf() may have begun, and not be in the tally.
+    assert sum(counts().values()) + lost - (3 + 2 * made()) in (0, 1, 2)
 
 
 def test_a_child_that_outlives_the_program_is_listed(build):

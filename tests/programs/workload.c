@@ -11,15 +11,18 @@
 //   unshare     children are in a new pid namespace from here on
 //   pause       prints "ready PID", and waits for a line
 //   forever     prints "ready PID", and calls work() for ever
+//   tally=FILE  prints "ready PID", and calls work() at full speed, keeping count in the file
 //   count=S     counts signal S from here on;  await  waits for it, and prints the count
 //   raise=S, group=S (signals the process group), overflow, _exit, daemon, badexec, exec=PATH
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -106,6 +109,15 @@ UNTRACED static void say_ready(void)
 	fflush(stdout);
 }
 
+UNTRACED static void tally(const char *path)
+{
+	volatile long *count = mmap(NULL, sizeof(*count), PROT_READ | PROT_WRITE, MAP_SHARED,
+				    open(path, O_RDWR), 0);
+
+	for (say_ready();; ++*count)
+		work();
+}
+
 UNTRACED static void run_steps(char **step, char **end)
 {
 #define IS(name) (strncmp(*step, name, strlen(name)) == 0)
@@ -155,6 +167,8 @@ UNTRACED static void run_steps(char **step, char **end)
 		} else if (IS("forever")) {
 			for (say_ready();; usleep(100))
 				work();
+		} else if (IS("tally=")) {
+			tally(value);
 		} else if (IS("count=")) {
 			signal(n, on_signal);
 		} else if (IS("await")) {
