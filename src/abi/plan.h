@@ -29,6 +29,7 @@ enum quirk {
 	QUIRK_DLSYM,
 	QUIRK_SWAPCONTEXT,
 	QUIRK_SETCONTEXT,
+	QUIRK_THROW, // starts or resumes an exception
 	QUIRK_LANDING, // is called where an exception lands, so every deeper call has ended
 	QUIRK_THREAD_EXIT,
 	QUIRK_READS_RETURN, // an instrumented function that uses __builtin_return_address(0)

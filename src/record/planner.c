@@ -142,7 +142,7 @@ static void plan_hooks(struct planner *planner, uint32_t id, struct elf_file *fi
 
 	// There every function hands its return address to a hook, for which ours will do.
 	bool all_read_return = has_paired_hooks(file) ||
-			       elf_file_find_import(file, "__tsan_func_entry");
+			       elf_file_mentions(file, "__tsan_func_entry");
 
 	find_hook_sites(file, &found);
 	array_for_each(each, &found) {

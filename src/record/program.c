@@ -124,8 +124,8 @@ static struct error *check_program(struct program *program, const struct record_
 		return error_hint(err, "to trace it as it is: %s record -P . %s (not built yet)",
 				  options->name, name);
 	}
-	program->is_sanitized = elf_file_find_import(file, "__asan_init") ||
-				elf_file_find_import(file, "__lsan_init");
+	program->is_sanitized = elf_file_mentions(file, "__asan_init") ||
+				elf_file_mentions(file, "__lsan_init");
 	return NULL;
 }
 

@@ -43,7 +43,7 @@ inline bool entry_describe(const struct entry *entry, const struct frame *caller
 	}
 
 	if (!entry->linkage.slot) {
-		contents->saved_bp = entry->site;
+		contents->origin = entry->origin;
 		contents->return_address = entry->function;
 		contents->flags |= FRAME_PAIRED;
 		return true;
@@ -79,7 +79,7 @@ static struct frame *find_repeated_site(const struct entry *entry, struct frame 
 {
 	for (; (frame->flags & FRAME_PAIRED) && frame->slot <= entry->slot;
 	     frame = frame->previous) {
-		if (frame->saved_bp == entry->site && frame->slot == entry->slot)
+		if (frame->origin.site == entry->origin.site && frame->slot == entry->slot)
 			return frame;
 	}
 	return NULL;
@@ -94,7 +94,9 @@ static inline bool is_under(const struct thread *thread, const struct entry *ent
 	if (is_tail_call(entry))
 		return *entry->linkage.bp == (uintptr_t)top && top->tail_calls < MAX_TAIL_CALLS;
 	if (entry->slot >= top->slot && (top->flags & FRAME_PAIRED))
-		return entry->slot < top->slot + PAIRED_SLACK && !find_repeated_site(entry, top);
+		return entry->slot < top->slot + PAIRED_SLACK &&
+		       (entry->linkage.slot || entry->origin.caller == top->origin.caller) &&
+		       !find_repeated_site(entry, top);
 	if (top->slot - entry->slot - 1 < NEAR_BYTES)
 		return true;
 
@@ -351,7 +353,7 @@ _Unwind_Reason_Code call_unwound(int version, _Unwind_Action actions)
 			stacks_abandon(thread, frame->previous,
 				       actions & _UA_FORCE_UNWIND ? RAW_LEAVE : RAW_EXIT);
 		// glibc ends a forced unwind with a longjmp, just before the last trampoline.
-		if (actions & _UA_FORCE_UNWIND)
+		if ((actions & _UA_FORCE_UNWIND) || (thread->top->flags & FRAME_PAIRED))
 			stacks_flag_innermost(thread, FRAME_DOUBTED);
 	}
 	thread_release(thread);

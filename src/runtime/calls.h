@@ -9,7 +9,8 @@ struct entry {
 	struct linkage linkage;
 	uintptr_t slot;
 	// With paired hooks there is no linkage, but these.
-	uintptr_t site, function;
+	struct origin origin;
+	uintptr_t function;
 };
 
 // What a call's frame would hold, if `caller` is the innermost one. False if it needs no frame.

@@ -8,6 +8,7 @@
 #include "runtime/thread.h"
 
 EXPORTED const char *__asan_default_options(void);
+EXPORTED const char *__lsan_default_options(void);
 
 // gprof's own profiler would start a timer, and leave a gmon.out behind.
 EXPORTED void __monstartup(unsigned long low, unsigned long high)
@@ -23,6 +24,11 @@ EXPORTED void _mcleanup(void)
 const char *__asan_default_options(void)
 {
 	return "verify_asan_link_order=0:fast_unwind_on_malloc=0";
+}
+
+const char *__lsan_default_options(void)
+{
+	return "fast_unwind_on_malloc=0";
 }
 
 EXPORTED int clone(int (*start)(void *), void *stack, int flags, void *argument, ...)

@@ -13,7 +13,7 @@ void __cyg_profile_func_enter(void *function, void *caller)
 	struct entry entry = {
 		.hook = lookup_hook((uintptr_t)function),
 		.slot = CALLER_STACK(),
-		.site = (uintptr_t)__builtin_return_address(0),
+		.origin = { (uintptr_t)__builtin_return_address(0), (uintptr_t)caller },
 		.function = (uintptr_t)function,
 	};
 

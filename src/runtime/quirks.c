@@ -76,6 +76,15 @@ static void move_to_context(struct thread *thread, const ucontext_t *context)
 	stacks_move_to_slot(thread, slot, bounds);
 }
 
+// As a longjmp, unless the context will return from a hooked swapcontext().
+static void jump_to_context(struct thread *thread, const ucontext_t *context)
+{
+	move_to_context(thread, context);
+	if (is_readable((uintptr_t)context) &&
+	    cpu_context_code(context) != (uintptr_t)return_trampoline)
+		stacks_settle(thread, cpu_context_slot(context), 0, RAW_LEAVE);
+}
+
 // The loader takes search paths, $ORIGIN and the namespace from the module of its return address.
 static bool dlopen_needs_caller(const struct entry *entry, const char *name)
 {
@@ -136,10 +145,16 @@ static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 	}
 	case QUIRK_SETCONTEXT:
 		record_instant(thread, entry, RAW_EXIT);
-		move_to_context(thread, (const ucontext_t *)arguments[0]);
+		jump_to_context(thread, (const ucontext_t *)arguments[0]);
 		return false;
 	case QUIRK_LANDING:
 		stacks_settle(thread, entry->slot, 0, RAW_EXIT);
+		thread->top->flags &= ~FRAME_DOUBTED;
+		return false;
+	case QUIRK_THROW:
+		// The trampoline sees to the other calls that an exception leaves.
+		if (thread->top->flags & FRAME_PAIRED)
+			stacks_flag_innermost(thread, FRAME_DOUBTED);
 		return false;
 	default:
 		record_instant(thread, entry, RAW_EXIT);

@@ -19,6 +19,7 @@ enum {
 	ABOVE_OUTERMOST = 512, // how far above its outermost call a fiber's stack is taken to reach
 	LARGEST_THREAD_STACK = 1 << 30,
 	LARGEST_UNSEEN_DEPTH = 1 << 20,
+	MOST_INSPECTED = 32, // calls whose return address is looked for on the stack
 };
 
 static struct frame *free_frames;
@@ -406,14 +407,55 @@ static bool has_ended(const struct thread *thread, const struct frame *frame, ui
 	       (!is_readable(frame->slot) || *(uintptr_t *)frame->slot != while_open);
 }
 
+// Paired hooks are not told where the return address is, but it lies below the caller's slot.
+static bool return_address_is_gone(const struct thread *thread, const struct frame *frame)
+{
+	const struct frame *caller = frame->previous;
+
+	for (int i = 0;
+	     (caller->flags & FRAME_PAIRED) && caller->origin.caller == frame->origin.caller; i++) {
+		if (i == MOST_INSPECTED)
+			return false;
+		caller = caller->previous;
+	}
+
+	uintptr_t end = caller->flags & FRAME_ROOT ? thread->stack->range.high : caller->slot;
+
+	if (end - frame->slot > LARGEST_UNSEEN_DEPTH)
+		return false;
+	for (uintptr_t at = frame->slot; at <= end; at += sizeof(uintptr_t)) {
+		if ((at == frame->slot || at % PAGE_BYTES == 0) && !is_readable(at))
+			return false;
+		if (*(const uint32_t *)at == frame->origin.caller)
+			return false;
+	}
+	return true;
+}
+
+// After an unwind, later calls overwrite the return address of the outermost call that it left.
+static struct frame *find_innermost_intact(const struct thread *thread, struct frame *top)
+{
+	struct frame *intact = top, *frame = top;
+
+	for (int i = 0; i < MOST_INSPECTED && !(frame->flags & FRAME_ROOT); i++) {
+		if ((frame->flags & FRAME_PAIRED) && return_address_is_gone(thread, frame))
+			intact = frame->previous;
+		frame = frame->previous;
+	}
+	return intact;
+}
+
 void stacks_settle(struct thread *thread, uintptr_t slot, uintptr_t slack, uint32_t code)
 {
 	stacks_move_to_slot(thread, slot, (struct range){});
 
 	struct frame *keep = thread->top;
+	bool unwound = (keep->flags & FRAME_DOUBTED) || keep->slot <= slot;
 
 	while (!(keep->flags & FRAME_ROOT) && has_ended(thread, keep, slot, slack))
 		keep = keep->previous;
+	if (unwound && slack)
+		keep = find_innermost_intact(thread, keep);
 	stacks_abandon(thread, keep, code);
 }
 

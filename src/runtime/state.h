@@ -19,10 +19,20 @@ struct hook {
 	struct action action;
 };
 
+// The low halves of two addresses of a call with paired hooks. Calls that were inlined into one
+// function have the same caller.
+struct origin {
+	uint32_t site; // of the entry hook
+	uint32_t caller; // the return address
+};
+
 // One open call. The first two fields are laid out as a frame-pointer record. With FRAME_PAIRED
-// they hold the address of the entry hook's site and that of the function.
+// they hold the call's origin and the address of the function.
 struct frame {
-	uintptr_t saved_bp;
+	union {
+		uintptr_t saved_bp;
+		struct origin origin;
+	};
 	uintptr_t return_address;
 	uintptr_t slot; // the address of the return address
 	uint64_t *position; // where the next event goes, while this frame is innermost

@@ -28,10 +28,11 @@ static struct rseq *find_restart_area(void)
 {
 	static __thread struct rseq ours __attribute__((tls_model("initial-exec")));
 
-	if (&__rseq_size && __rseq_size) {
+	// A thread can have one area. Who turns glibc's off wants it for the program.
+	if (&__rseq_size) {
 		struct rseq *area = (struct rseq *)(cpu_thread_pointer() + __rseq_offset);
 
-		return (int32_t)area->cpu_id >= 0 ? area : NULL;
+		return __rseq_size && (int32_t)area->cpu_id >= 0 ? area : NULL;
 	}
 
 	long result = system_call(rseq, &ours, 32, 0, RESTART_SIGNATURE);

@@ -269,6 +269,26 @@ void elf_file_read_functions(struct elf_file *file)
 	file->functions.count = kept;
 }
 
+bool elf_file_mentions(const struct elf_file *file, const char *name)
+{
+	for_each_section(section, header, file->elf)
+	{
+		if (header->sh_type != SHT_SYMTAB && header->sh_type != SHT_DYNSYM)
+			continue;
+
+		size_t count;
+		const Elf64_Sym *symbols = section_entries(section, sizeof(Elf64_Sym), &count);
+
+		for (size_t i = 0; i < count; i++) {
+			if (text_equal(elf_strptr(file->elf, header->sh_link, symbols[i].st_name) ?:
+					       "",
+				       name))
+				return true;
+		}
+	}
+	return false;
+}
+
 const struct symbol *elf_file_function_at(const struct elf_file *file, uint64_t address)
 {
 	size_t low = 0, high = file->functions.count;

@@ -55,6 +55,9 @@ DEFINE_CLEANUP(struct elf_file *, elf_file_close)
 
 void elf_file_read_functions(struct elf_file *file);
 
+// Whether a symbol table has the name, defined or not.
+bool elf_file_mentions(const struct elf_file *file, const char *name);
+
 // These give NULL when there is none.
 const struct symbol *elf_file_function_at(const struct elf_file *file, uint64_t address);
 const struct import *elf_file_import_at(const struct elf_file *file, uint64_t slot);

@@ -16,6 +16,24 @@ from harness import CALLSIGHT, HOOKS, PROGRAMS, callsight, counts, run
 
 SKIPPED, FAILED = 77, (98, 99)
 BUILDS = [(cc, hook) for cc in ("gcc", "clang") for hook in HOOKS]
+# The samples with scenarios that need nothing else, and their flags.
+SAMPLES = {
+    "coroutines.cpp": ["-std=c++20"],
+    "exceptions.cpp": [],
+    "fibers.c": ["-Wl,-z,now"],  # lazy binding needs more stack than the small fibers have
+    "jumps.c": [],
+    "processes.c": [],
+    "registers.c": ["-lm"],
+    "signals.c": [],
+    "stack_walks.c": [],
+    "surroundings.c": [],
+}
+
+
+def build_sample(build, source, cc="gcc", hook="pg"):
+    # gcc 12 crashes on a symmetric transfer with paired hooks, if it may make tail calls.
+    level = "-O1" if (source, cc, hook) == ("coroutines.cpp", "gcc", "paired") else "-O2"
+    return build(f"guest/{source}", level, *HOOKS[hook], *SAMPLES[source], cc=cc)
 
 
 def expectations(source):

@@ -44,7 +44,9 @@ def test_linkers(build, cc, linker, binding, position):
     [(*pair, flags) for pair in BUILDS for flags in [
         "-fno-plt", "-fcf-protection=full -Wl,-z,ibtplt", "-mstackrealign", "-mcmodel=large",
         "-fstack-protector-all -fstack-clash-protection -D_FORTIFY_SOURCE=2",
-        "-fpatchable-function-entry=5", "-Wl,-z,noseparate-code", "-rdynamic -fPIC"]],
+        "-fpatchable-function-entry=5", "-Wl,-z,noseparate-code", "-rdynamic -fPIC"]
+     # There clang calls libraries through registers, which we do not follow.
+     if (pair[0], flags) != ("clang", "-mcmodel=large")],
     lambda cc, hook, flags: (cc, hook) == ("gcc", "pg")))
 def test_code_generation_options(build, cc, hook, flags):
     check(ORDINARY, build(ORDINARY, "-O2", *HOOKS[hook], *flags.split(), cc=cc))

@@ -104,7 +104,7 @@ SCENARIO(small)
 SCENARIO(small_by_hand)
 {
 	by_hand = 1;
-	take_turns(malloc(20 * 4096), 20, 4096);
+	take_turns(malloc(20 * 12288), 20, 12288);
 }
 
 // expect: >body=3 body>produce=30 produce>yield=30 produce>mix=27 carved>resume=30

@@ -114,7 +114,7 @@ TRACED void overflow(void)
 {
 	volatile char room[200];
 
-	room[0] = 1;
+	room[sink] = 1;
 	overflow();
 	sink += room[0];
 }

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 TRACED int step(int value)
 {
@@ -99,4 +100,25 @@ int indirect(int value) __attribute__((ifunc("resolve")));
 SCENARIO(indirect_function)
 {
 	printf("%d\n", indirect(1));
+}
+
+// expect: helper>rand=1
+SCENARIO(helper)
+{
+	printf("%d\n", rand());
+}
+
+// expect: main>helper=1 helper>rand=1
+SCENARIO(replaced)
+{
+	execve(arguments[0], (char *[]){ arguments[0], "helper", NULL }, environ);
+}
+
+// expect: work=2 work>step=80000
+SCENARIO(own_rseq)
+{
+	static _Alignas(32) char area[32];
+
+	printf("%ld\n", syscall(SYS_rseq, area, sizeof(area), 0, 0x12345678));
+	work_in_two_threads();
 }

@@ -80,6 +80,11 @@ static inline uintptr_t cpu_context_slot(const ucontext_t *context)
 	return context->uc_mcontext.gregs[REG_RSP] - sizeof(uintptr_t);
 }
 
+static inline uintptr_t cpu_context_code(const ucontext_t *context)
+{
+	return context->uc_mcontext.gregs[REG_RIP];
+}
+
 // A hooked function returns here.
 extern const char return_trampoline[];
 

@@ -193,7 +193,7 @@
 	lea return_trampoline(%rip), %rax
 	mov %rax, \slot
 	restore_scratch
-	jmp enter_body
+	jmp callsight_trampoline
 
 	// After a tail call the slot already leads to the trampoline.
 	restartable \name\()_tail, %rsi
@@ -252,14 +252,14 @@ function enter_after_prologue_slowly
 	call_c call_entered_in_body
 	lea 8(%rsp), %rsp
 	.cfi_restore_state
-	jnz enter_body
+	jnz callsight_trampoline
 	jmp *HOOK_AT_BODY(%r11)
 	.cfi_endproc
 
 function enter_before_prologue_slowly
 	.cfi_startproc
 	call_c call_entered
-	jnz enter_body
+	jnz callsight_trampoline
 	jmp *HOOK_AT_BODY(%r11)
 	.cfi_endproc
 
@@ -273,8 +273,9 @@ function enter_before_prologue_slowly
 	add $8, %rsp
 	.cfi_def_cfa_offset 0
 	jmp *HOOK_AT_BODY(%r11)
-	.type enter_body, @function
-enter_body:
+	// Debuggers and sanitizers show this name between the frames of a stack.
+	.type callsight_trampoline, @function
+callsight_trampoline:
 	// A call, spelled out: unwinders look up a return address minus one, so its last byte
 	// belongs to the trampoline's CFI.
 	.byte 0xe8, (.Lcalled - return_trampoline) & 0xff, 0xff, 0xff

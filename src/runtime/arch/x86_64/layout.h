@@ -19,7 +19,7 @@
 #define FRAME_ROOT 0x10 // stands for whatever called the outermost function of a stack
 #define FRAME_VFORK 0x20
 #define FRAME_CONTEXT 0x40 // a saved context points here, and may be resumed more than once
-#define FRAME_DOUBTED 0x80 // its thread is ending, and may leave it with no hook to say so
+#define FRAME_DOUBTED 0x80 // is being unwound, and may be left with no hook to say so
 #define FRAME_NEEDS_CHECK (FRAME_UNHOOKED | FRAME_DOUBTED)
 
 #define THREAD_AT_TOP 0
