@@ -13,6 +13,7 @@ FLAGS = {
     "exc_static_runtime.cpp": ["-static-libstdc++", "-static-libgcc"],
     "own_malloc.c": ["-fno-builtin"],
 }
+WARNINGS = {"killed_child.c": "was killed"}
 CASES = sorted(path.name for path in (PROGRAMS / "cases").iterdir()
                if "// expect:" in path.read_text())
 
@@ -36,11 +37,11 @@ def every_build(quick):
 
 @pytest.mark.parametrize("case, cc, hook", every_build(lambda case, *pair: pair == ("gcc", "pg")))
 def test_case(build, case, cc, hook):
-    check(f"cases/{case}", build_case(build, case, cc, hook))
+    check(f"cases/{case}", build_case(build, case, cc, hook), warning=WARNINGS.get(case))
 
 
 @pytest.mark.parametrize("case, cc, hook", tiers(
-    [(case, "gcc", hook) for case in CASES for hook in HOOKS],
+    [(case, "gcc", hook) for case in CASES if case not in WARNINGS for hook in HOOKS],
     lambda case, cc, hook: hook == "pg" and case.startswith(("exc", "fiber", "longjmp", "vfork"))))
 def test_filters_select_the_same_while_recording(build, case, cc, hook):
     program = build_case(build, case, cc, hook)

@@ -12,6 +12,14 @@ def test_scenario(build, source, scenario, cc, hook):
     check(f"guest/{source}", build_sample(build, source, cc, hook), scenario)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("source, scenario", [
+    (source, scenario) for source in ("exceptions.cpp", "stack_walks.c")
+    for scenario in expectations(f"guest/{source}")])
+def test_with_the_unwinders_own_library_calls(build, source, scenario):
+    check(f"guest/{source}", build_sample(build, source), scenario, options=["-l"])
+
+
 @pytest.mark.smoke
 @pytest.mark.parametrize("source, scenario", [("fibers.c", "moving"), ("processes.c", "spawned")])
 def test_smoke(build, source, scenario):
