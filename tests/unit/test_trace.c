@@ -156,6 +156,7 @@ static void check_open_calls(struct trace *trace, uint32_t stream)
 	struct event event;
 	size_t referring = 0;
 
+	array_reserve(&followed, EVENTS);
 	for (uint64_t at = 0; trace_read_index(trace, at, &entry, 1); at++) {
 		if (entry.stream != stream)
 			continue;
