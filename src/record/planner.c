@@ -351,6 +351,10 @@ struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t
 	array_for_each(known, &planner->modules.items[id].sites) {
 		if (known->address + known->length == address && known->kind <= SITE_FENTRY)
 			site.kind = known->kind;
+		// Built with both kinds of hook, a function is recorded by that of -pg alone.
+		if (symbol.address == address && known->address - address < symbol.size &&
+		    known->kind <= SITE_MCOUNT_JUMP)
+			site.function = 0;
 	}
 	return site;
 }

@@ -136,6 +136,16 @@ void modules_start(void)
 	process_unlock(mask);
 }
 
+void modules_closed(void)
+{
+	uint64_t mask;
+
+	if (!loader_hooked && process_lock(&mask)) {
+		drop_unloaded_modules();
+		process_unlock(mask);
+	}
+}
+
 static struct module *module_at(uintptr_t address)
 {
 	struct module *module = modules;

@@ -7,5 +7,8 @@
 // has run.
 void modules_start(void);
 
+// After a dlclose(). Where the loader could not be hooked, nothing else says that a module is gone.
+void modules_closed(void);
+
 // Asks the recorder which function holds `address`. Needs the lock.
 bool modules_identify(uintptr_t address, struct plan_site *site);

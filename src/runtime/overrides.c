@@ -1,10 +1,12 @@
 // Functions of other libraries that the runtime replaces, apart from those that run programs.
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/gmon.h>
 
 #include "runtime/loader.h"
+#include "runtime/modules.h"
 #include "runtime/thread.h"
 
 EXPORTED const char *__asan_default_options(void);
@@ -29,6 +31,14 @@ const char *__asan_default_options(void)
 const char *__lsan_default_options(void)
 {
 	return "fast_unwind_on_malloc=0";
+}
+
+EXPORTED int dlclose(void *library)
+{
+	int result = ((typeof(dlclose) *)loader_find_next("dlclose"))(library);
+
+	modules_closed();
+	return result;
 }
 
 EXPORTED int clone(int (*start)(void *), void *stack, int flags, void *argument, ...)

@@ -14,7 +14,6 @@
 
 enum {
 	FRAMES_AT_ONCE = 16,
-	QUARANTINE_FRAMES = 1024,
 	PARKED_BUCKETS = 4096,
 	ABOVE_OUTERMOST = 512, // how far above its outermost call a fiber's stack is taken to reach
 	LARGEST_THREAD_STACK = 1 << 30,
@@ -26,8 +25,10 @@ static struct frame *free_frames;
 static struct stack *free_stacks;
 // Parked fibers, by the page of their innermost slot.
 static struct stack *parked[PARKED_BUCKETS];
-// An abandoned frame has returned: the program copies its stacks, or keeps one inside another.
-static bool abandoned_frames_return;
+// How many abandoned frames a thread keeps. Fibers that take turns on one stack are presumed to
+// have ended until the first of them is resumed, so that limit is how many of their calls can wait.
+static uint32_t
+	quarantine_limits[ENDING_COUNT] = { [ENDING_SEEN] = 1024, [ENDING_PRESUMED] = 1 << 16 };
 
 static void *allocate_or_stop(size_t size)
 {
@@ -124,12 +125,12 @@ static struct stack *unlink_stack(struct stack **list, struct stack *stack)
 
 static void leave_quarantine(struct stack *stack)
 {
-	struct thread *thread = stack->thread;
-	struct stack *before = unlink_stack(&thread->oldest_abandoned, stack);
+	struct quarantine *quarantine = &stack->thread->quarantines[stack->ending];
+	struct stack *before = unlink_stack(&quarantine->oldest, stack);
 
-	if (thread->newest_abandoned == stack)
-		thread->newest_abandoned = before;
-	thread->abandoned_frames -= stack->frame_count;
+	if (quarantine->newest == stack)
+		quarantine->newest = before;
+	quarantine->frame_count -= stack->frame_count;
 }
 
 // The other thread switched stacks without a hook, and has run none since.
@@ -179,7 +180,8 @@ static void switch_to(struct thread *thread, struct stack *stack)
 		unlink_stack(parked_bucket(stack->top->slot), stack);
 	if (stack->state == STACK_ABANDONED) {
 		leave_quarantine(stack);
-		abandoned_frames_return = true;
+		// The program copies its stacks, or keeps one inside another.
+		quarantine_limits[stack->ending] = UINT32_MAX;
 	}
 	stack->state = STACK_RUNNING;
 	stack->thread = thread;
@@ -256,29 +258,31 @@ void stacks_flag_innermost(struct thread *thread, uint16_t flag)
 	}
 }
 
-static void quarantine(struct thread *thread, struct stack *stack)
+static void enter_quarantine(struct thread *thread, struct stack *stack, enum ending ending)
 {
-	while (thread->abandoned_frames > QUARANTINE_FRAMES && !abandoned_frames_return) {
-		struct stack *oldest = thread->oldest_abandoned;
+	struct quarantine *quarantine = &thread->quarantines[ending];
+
+	while (quarantine->frame_count > quarantine_limits[ending]) {
+		struct stack *oldest = quarantine->oldest;
 
 		leave_quarantine(oldest);
 		free_stack(oldest);
 	}
 	stack->state = STACK_ABANDONED;
+	stack->ending = ending;
 	stack->thread = thread;
 	// Once they are kept for good, the newest are the likeliest to be wanted.
-	if (abandoned_frames_return && thread->oldest_abandoned) {
-		stack->link = thread->oldest_abandoned;
-		thread->oldest_abandoned = stack;
+	if (quarantine_limits[ending] == UINT32_MAX && quarantine->oldest) {
+		stack->link = quarantine->oldest;
+		quarantine->oldest = stack;
 	} else {
-		*(thread->newest_abandoned ? &thread->newest_abandoned->link :
-					     &thread->oldest_abandoned) = stack;
-		thread->newest_abandoned = stack;
+		*(quarantine->newest ? &quarantine->newest->link : &quarantine->oldest) = stack;
+		quarantine->newest = stack;
 	}
-	thread->abandoned_frames += stack->frame_count;
+	quarantine->frame_count += stack->frame_count;
 }
 
-void stacks_abandon(struct thread *thread, struct frame *keep, uint32_t code)
+static void abandon(struct thread *thread, struct frame *keep, uint32_t code, enum ending ending)
 {
 	struct frame *innermost = thread->top;
 	struct stack *stack = innermost != keep ? create_stack(keep->next->slot + 1) : NULL;
@@ -296,7 +300,12 @@ void stacks_abandon(struct thread *thread, struct frame *keep, uint32_t code)
 	if (keep->next)
 		keep->next->previous = keep;
 	innermost->next = NULL;
-	quarantine(thread, stack);
+	enter_quarantine(thread, stack, ending);
+}
+
+void stacks_abandon(struct thread *thread, struct frame *keep, uint32_t code)
+{
+	abandon(thread, keep, code, ENDING_SEEN);
 }
 
 static bool own_stack_holds(struct thread *thread, uintptr_t slot)
@@ -456,7 +465,7 @@ void stacks_settle(struct thread *thread, uintptr_t slot, uintptr_t slack, uint3
 		keep = keep->previous;
 	if (unwound && slack)
 		keep = find_innermost_intact(thread, keep);
-	stacks_abandon(thread, keep, code);
+	abandon(thread, keep, code, code == RAW_LEAVE ? ENDING_SEEN : ENDING_PRESUMED);
 }
 
 bool stacks_return_to(struct thread *thread, struct frame *frame)
@@ -480,6 +489,6 @@ bool stacks_return_to(struct thread *thread, struct frame *frame)
 				return false;
 		}
 	}
-	stacks_abandon(thread, frame, RAW_EXIT);
+	abandon(thread, frame, RAW_EXIT, ENDING_PRESUMED);
 	return thread->top == frame;
 }

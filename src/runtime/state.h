@@ -60,6 +60,9 @@ enum stack_state {
 	STACK_ABANDONED, // frames that `thread` seems to have left for good
 };
 
+// Why frames were abandoned: a hook saw them left, or later calls took their place on the stack.
+enum ending { ENDING_SEEN, ENDING_PRESUMED, ENDING_COUNT };
+
 struct stack {
 	struct frame root;
 	struct frame *top; // while no thread runs on it
@@ -68,7 +71,14 @@ struct stack {
 	struct range range; // empty if unknown
 	uint64_t id; // of a fiber
 	enum stack_state state;
-	uint32_t frame_count; // of abandoned frames
+	enum ending ending; // of abandoned frames
+	uint32_t frame_count; // likewise
+};
+
+// Abandoned frames, which are not reused for a while.
+struct quarantine {
+	struct stack *oldest, *newest;
+	uint32_t frame_count;
 };
 
 enum { SETJMP_MEMORY = 16, EPOCH_NONE = UINT32_MAX };
@@ -103,8 +113,7 @@ struct thread {
 	struct stack own;
 	struct range signal_stack;
 	uint64_t robbed_at; // when another thread took over the fiber that this one was last seen on
-	struct stack *oldest_abandoned, *newest_abandoned;
-	uint32_t abandoned_frames;
+	struct quarantine quarantines[ENDING_COUNT];
 
 	struct {
 		uintptr_t buffer;

@@ -52,6 +52,10 @@ def test_code_generation_options(build, cc, hook, flags):
     check(ORDINARY, build(ORDINARY, "-O2", *HOOKS[hook], *flags.split(), cc=cc))
 
 
+def test_both_kinds_of_hook_count_once(build):
+    check(ORDINARY, build(ORDINARY, "-O2", "-pg", "-finstrument-functions"))
+
+
 @pytest.mark.parametrize("rustc, level", tiers(
     product(["/usr/bin/rustc", "~/.cargo/bin/rustc"], "02"), lambda rustc, level: level == "2"))
 def test_rust_panics(rustc, level):
@@ -120,6 +124,19 @@ def test_plugins(build, cc, hook, scenario):
     plugins = [library(build, inner, *HOOKS[hook], cc=cc) for inner in ("inner_a", "inner_b")]
     check("guest/plugins.c", build("guest/plugins.c", "-O2", *HOOKS[hook], cc=cc), scenario,
           *plugins)
+
+
+@pytest.mark.parametrize("scenario", ["unloaded", "replaced"])
+def test_plugins_where_code_cannot_be_patched(build, scenario):
+    plugins = [library(build, inner, "-pg") for inner in ("inner_a", "inner_b")]
+    check("guest/plugins.c", build("guest/plugins.c", "-O2", "-pg"), scenario, *plugins,
+          launcher=[build("guest/confine.c"), "code"], warning="cannot patch the code of")
+
+
+def test_program_keeps_paired_hooks_of_its_own(build):
+    plugin = library(build, "inner_a", "-finstrument-functions")
+    program = build("guest/plugins.c", "-O2", "-pg", "-rdynamic", PROGRAMS / "guest/own_hooks.c")
+    assert "entered" in record_unharmed(program, "unloaded", plugin, plugin).stdout
 
 
 def test_no_root_is_needed(build):

@@ -57,6 +57,14 @@ TRACED void body(void)
 		produce(i);
 }
 
+TRACED void other_body(void)
+{
+	for (;;) {
+		yield();
+		mix(7);
+	}
+}
+
 UNTRACED static void create(struct fiber *fiber, char *stack, size_t size, void (*start)(void))
 {
 	void **top = (void **)(stack + size);
@@ -216,6 +224,40 @@ SCENARIO(stack_copied)
 		resume(fibers);
 	}
 	printf("%lu\n", sum);
+}
+
+// All run on one stack, and are copied out while they wait, as in libco and greenlet.
+UNTRACED static void share_one_stack(void)
+{
+	enum { COUNT = 1500, LIVE_BYTES = 1024 };
+	static _Alignas(16) char stack[STACK_BYTES];
+	char *live = stack + STACK_BYTES - LIVE_BYTES, *copies = malloc(COUNT * LIVE_BYTES);
+	struct fiber *all = calloc(COUNT, sizeof(*all));
+
+	for (int i = 0; i < 3 * COUNT; i++) {
+		char *copy = copies + i % COUNT * LIVE_BYTES;
+
+		if (i < COUNT)
+			create(&all[i], stack, STACK_BYTES, i % 2 ? body : other_body);
+		else
+			memcpy(live, copy, LIVE_BYTES);
+		resume(&all[i % COUNT]);
+		memcpy(copy, live, LIVE_BYTES);
+	}
+	printf("%lu\n", sum);
+}
+
+// expect: body=750 other_body=750 produce=2250 yield=4500 mix=3000 stack_shared>resume=4500
+SCENARIO(stack_shared)
+{
+	share_one_stack();
+}
+
+// expect: body=750 other_body=750 produce=2250 yield=4500 mix=3000
+SCENARIO(stack_shared_by_hand)
+{
+	by_hand = 1;
+	share_one_stack();
 }
 
 TRACED void rest(void)
