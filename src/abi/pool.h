@@ -45,6 +45,7 @@ struct pool_task {
 	uint32_t flags;
 	uint32_t pid_namespace; // its inode, or 0 if that is not known
 	char name[16];
+	uint64_t start_ticks;
 };
 
 struct chunk_header {

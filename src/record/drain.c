@@ -96,7 +96,6 @@ static struct source *create_source(struct drain *drain, const struct pool_task 
 
 	source->task = *task;
 	source->task.name[sizeof(task->name) - 1] = 0;
-	source->writer.stream = UINT32_MAX;
 	sieve_init(&source->sieve, drain->rules);
 	// A thread's events say when it finds tracing off.
 	source->sieve.off = false;
@@ -105,7 +104,7 @@ static struct source *create_source(struct drain *drain, const struct pool_task 
 	return source;
 }
 
-static void register_stream(struct drain *drain, struct source *source, uint64_t start)
+static void register_stream(struct drain *drain, struct source *source)
 {
 	const struct pool_task *task = &source->task;
 	struct stream stream = {
@@ -114,15 +113,23 @@ static void register_stream(struct drain *drain, struct source *source, uint64_t
 		.parent_pid = task->parent_pid & INT32_MAX,
 		.image = task->image,
 		.flags = task->flags & TASK_FORKED ? STREAM_FORKED : 0,
-		.start = start,
+		.start = timeline_convert(drain->timeline, task->start_ticks),
 	};
 
 	memcpy(stream.name, task->name, sizeof(stream.name));
 	source->writer.stream = add_stream(drain, stream);
 }
 
+static int compare_sources(const void *a, const void *b)
+{
+	return compare_values((*(struct source *const *)a)->task.stream,
+			      (*(struct source *const *)b)->task.stream);
+}
+
+// Threads are listed in the order in which they began, since scripts take the first for the main one.
 static void find_new_chunks(struct drain *drain)
 {
+	struct sources fresh = {};
 	uint32_t used = MIN(drain->pool->chunks_used, POOL_CHUNKS);
 
 	for (uint32_t index = 0; index < used; index++) {
@@ -130,12 +137,19 @@ static void find_new_chunks(struct drain *drain)
 			continue;
 
 		const struct pool_task *task = &drain->pool->headers[index].task;
-		struct source *source = (struct source *)map_get(&drain->sources, task->stream) ?:
-						create_source(drain, task);
+		struct source *source = (struct source *)map_get(&drain->sources, task->stream);
 
+		if (!source) {
+			source = create_source(drain, task);
+			array_push(&fresh, source);
+		}
 		drain->owners[index] = source;
 		array_push(&source->chunks, index);
 	}
+	array_sort(&fresh, compare_sources);
+	array_for_each(source, &fresh)
+		register_stream(drain, *source);
+	array_free(&fresh);
 }
 
 // The runtime notes the first call, and a finish trigger, before it hands in the chunk.
@@ -163,8 +177,6 @@ static struct events *sift(struct drain *drain, struct source *source)
 	if (!events->count)
 		return events;
 	update_window(drain, events->items->time);
-	if (source->writer.stream == UINT32_MAX)
-		register_stream(drain, source, events->items->time);
 	if (source->intake.saw_fiber && !catalog_text(drain->catalog, "fibers"))
 		trace_writer_set(drain->writer, "fibers", "1");
 	source->intake.saw_fiber = false;
@@ -222,9 +234,7 @@ static bool take_chunks(struct drain *drain, struct source *source, enum appetit
 			take_words(drain, source, index, is_final);
 		if (!is_final)
 			break;
-		if (source->writer.stream != UINT32_MAX)
-			trace_writer_rename_stream(drain->writer, source->writer.stream,
-						   header->task.name);
+		trace_writer_rename_stream(drain->writer, source->writer.stream, header->task.name);
 		free_chunk(drain, index);
 		source->chunks.items[i] = source->chunks.items[--source->chunks.count];
 		source->next_sequence++;
@@ -279,12 +289,6 @@ static void close_source(struct drain *drain, struct source *source, enum ending
 	array_free(&source->chunks);
 	sieve_deinit(&source->sieve);
 	free(source);
-}
-
-static int compare_sources(const void *a, const void *b)
-{
-	return compare_values((*(struct source *const *)a)->task.stream,
-			      (*(struct source *const *)b)->task.stream);
 }
 
 // The sources of one process, or with 0 of all, oldest first.

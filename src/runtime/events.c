@@ -188,6 +188,7 @@ static void start_dropping(struct thread *thread)
 void events_start_stream(struct thread *thread)
 {
 	thread->task.stream = process.pool->streams++;
+	thread->task.start_ticks = read_clock();
 	thread->task.image = process.image;
 	thread->task.pid_namespace = process.pid_namespace;
 	if (thread->task.stream % STREAMS_PER_SEARCH == STREAMS_PER_SEARCH - 1)

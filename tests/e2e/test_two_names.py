@@ -109,6 +109,7 @@ def test_task_file_lists_the_threads(build, command):
     lines = [re.sub(r" (timestamp=\d+\.\d{9}|sid=[0-9a-f]{16})", "", line)
              for line in Path("trace/task.txt").read_text().splitlines()]
     assert lines[0] == f'SESS pid={pid} exename="{program.resolve()}"'
+    assert lines[1] == f"TASK tid={pid} pid={pid}"
     assert sorted(lines[1:]) == sorted([f"FORK pid={child} ppid={pid}", *(
         f"TASK tid={tid} pid={pid}" for tid in (pid, first, second))])
 
