@@ -116,6 +116,8 @@ struct error *directory_prepare(const char *given)
 	TRY(examine(path, &contents));
 	switch (contents) {
 	case CONTENTS_EMPTY:
+		// This fails on another user's directory, where the files' own modes still hold.
+		chmod(path, 0700);
 		return NULL;
 	case CONTENTS_TRACE:
 		TRY(directory_remove(old));

@@ -70,3 +70,10 @@ def test_a_mistake_does_not_move_the_trace(orchard, words):
     before = contents()
     assert callsight("record", *words, status=None).returncode
     assert contents() == before
+
+
+def test_an_empty_directory_becomes_private(orchard):
+    Path("run").mkdir()
+    Path("run").chmod(0o755)
+    callsight("record", "-d", "run", orchard)
+    assert Path("run").stat().st_mode & 0o777 == 0o700
