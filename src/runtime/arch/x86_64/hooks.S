@@ -11,16 +11,15 @@
 // thread->top. That is why the write position is kept in the frame, and not in the thread.
 //
 // Anything unusual goes to calls.c. Registers are saved in the red zone, which is free wherever
-// a compiler has put a call.
+// a compiler has put a call. No caller expects r11 to survive a call, nor r10 a call to mcount.
 
 #include "abi/event.h"
 #include "runtime/arch/x86_64/layout.h"
 
 #define RAX_SAVE -16(%rsp)
 #define RDX_SAVE -24(%rsp)
-#define RCX_SAVE -32(%rsp)
-#define RSI_SAVE -40(%rsp)
-#define RDI_SAVE -48(%rsp)
+#define RSI_SAVE -32(%rsp)
+#define R10_SAVE -40(%rsp)
 
 // The recorder's core last read the chunk. A store that waited for its line would hold up all
 // the stores behind it.
@@ -48,20 +47,22 @@
 	.cfi_escape 0x10, 16, 2, 0x7b, HOOK_AT_BODY // rip is stored at r11 + HOOK_AT_BODY
 .endm
 
-.macro save_scratch
+.macro save_scratch with_r10=0
 	mov %rax, RAX_SAVE
 	mov %rdx, RDX_SAVE
-	mov %rcx, RCX_SAVE
 	mov %rsi, RSI_SAVE
-	mov %rdi, RDI_SAVE
+	.if \with_r10
+	mov %r10, R10_SAVE
+	.endif
 .endm
 
-.macro restore_scratch
+.macro restore_scratch with_r10=0
 	mov RAX_SAVE, %rax
 	mov RDX_SAVE, %rdx
-	mov RCX_SAVE, %rcx
 	mov RSI_SAVE, %rsi
-	mov RDI_SAVE, %rdi
+	.if \with_r10
+	mov R10_SAVE, %r10
+	.endif
 .endm
 
 .macro load_thread register
@@ -134,94 +135,95 @@
 	pop_all %rdi, %rsi, %rdx, %rcx, %r8, %r9, %rax, %r10, %r11, %r13, %rbp
 .endm
 
-// Fills in the frame in rdi from the one in rcx, logs the entry, and commits.
-// With the slot's address, the caller's frame pointer and the return address already in it.
-.macro log_entry name
+// With the innermost frame in r10: writes the entry event, and moves r10 on to the next frame,
+// which gets its scope, slot and code, and no flags. Leaves the new position in rdx.
+.macro begin_frame name, slot
 	read_clock \name\()_unusual
-	mov FRAME_AT_POSITION(%rcx), %rdx
+	mov FRAME_AT_POSITION(%r10), %rdx
 	cmp THREAD_AT_LIMIT(%rsi), %rdx
 	jae \name\()_unusual
 	prefetchw AHEAD(%rdx)
 	mov %eax, (%rdx)
+	mov FRAME_AT_SCOPE(%r10), %eax // a scope with some depth left has no flags
+	sub $1, %eax
+	jc \name\()_unusual
+	mov FRAME_AT_NEXT(%r10), %r10
+	test %r10, %r10
+	jz \name\()_unusual
+	mov %rax, FRAME_AT_SCOPE(%r10)
+	lea \slot, %rax
+	mov %rax, FRAME_AT_SLOT(%r10)
 	mov HOOK_AT_CODE(%r11), %eax
 	mov %eax, 4(%rdx)
-	mov %eax, FRAME_AT_CODE(%rdi)
+	mov %rax, FRAME_AT_CODE(%r10)
 	add $8, %rdx
-	mov %rdx, FRAME_AT_POSITION(%rdi)
+	mov %rdx, FRAME_AT_POSITION(%r10)
+.endm
+
+.macro commit_frame name
 	mov THREAD_AT_PUBLISHED(%rsi), %rax
 	mov %rdx, (%rax)
-	mov %rdi, THREAD_AT_TOP(%rsi)
+	mov %r10, THREAD_AT_TOP(%rsi)
 \name\()_committed:
 .endm
 
-// With the innermost frame in rcx, puts the next one in rdi and gives it its scope and slot.
-.macro take_frame name, slot
-	mov FRAME_AT_NEXT(%rcx), %rdi
-	test %rdi, %rdi
-	jz \name\()_unusual
-	mov FRAME_AT_SCOPE(%rcx), %rax
-	test %eax, %eax
-	jz \name\()_unusual
-	dec %rax
-	mov %rax, FRAME_AT_SCOPE(%rdi)
-	lea \slot, %rax
-	mov %rax, FRAME_AT_SLOT(%rdi)
-.endm
-
-// SLOT holds the return address, and BP the caller's frame pointer.
-.macro fast_entry name, slot, bp, slow
-	save_scratch
+// The ordinary entry, up to the trampoline. The return address is OFFSET above BASE, and the
+// caller's frame pointer in BP.
+.macro plain_entry name, offset, base, bp, with_r10
+	save_scratch \with_r10
 	load_thread %rsi
 	restartable \name, %rsi
-	mov THREAD_AT_TOP(%rsi), %rcx
-	testb $FRAME_NEEDS_CHECK, FRAME_AT_FLAGS(%rcx)
+	mov THREAD_AT_TOP(%rsi), %r10
+	testb $FRAME_NEEDS_CHECK, FRAME_AT_FLAGS(%r10)
 	jnz \name\()_unusual
-	lea \slot, %rax
-	not %rax
-	add FRAME_AT_SLOT(%rcx), %rax
+	mov FRAME_AT_SLOT(%r10), %rax
+	sub \base, %rax
+	sub $(\offset + 1), %rax
 	cmp $NEAR_BYTES, %rax
 	jae \name\()_tail_again
-	take_frame \name, \slot
+	begin_frame \name, \offset(\base)
 	mov \bp, %rax
-	mov %rax, FRAME_AT_BP(%rdi)
-	mov \slot, %rax
-	mov %rax, FRAME_AT_RETURN(%rdi)
-	movl $0, FRAME_AT_FLAGS(%rdi)
-	log_entry \name
+	mov %rax, FRAME_AT_BP(%r10)
+	mov \offset(\base), %rax
+	mov %rax, FRAME_AT_RETURN(%r10)
+	commit_frame \name
 	// In this order, an unwinder in a signal handler never meets the trampoline without a frame.
-	mov %rdi, \bp
+	mov %r10, \bp
 	lea return_trampoline(%rip), %rax
-	mov %rax, \slot
-	restore_scratch
-	jmp callsight_trampoline
+	mov %rax, \offset(\base)
+	restore_scratch \with_r10
+.endm
 
-	// After a tail call the slot already leads to the trampoline.
+// Where plain_entry goes otherwise. After a tail call the slot already leads to the trampoline.
+.macro other_entries name, slot, bp, with_r10, slow
 	restartable \name\()_tail, %rsi
-	mov THREAD_AT_TOP(%rsi), %rcx
-	cmp \bp, %rcx
+	mov THREAD_AT_TOP(%rsi), %r10
+	cmp \bp, %r10
 	jne \name\()_unusual
 	lea return_trampoline(%rip), %rax
 	cmp \slot, %rax
 	jne \name\()_unusual
-	take_frame \name, \slot
-	movzwl FRAME_AT_TAIL_CALLS(%rcx), %eax
+	movzwl FRAME_AT_TAIL_CALLS(%r10), %eax
 	cmp $MAX_TAIL_CALLS, %eax
 	je \name\()_unusual
+	begin_frame \name, \slot
+	mov FRAME_AT_PREVIOUS(%r10), %rdx
+	movzwl FRAME_AT_TAIL_CALLS(%rdx), %eax
 	shl $16, %eax
 	add $(1 << 16 | FRAME_TAIL), %eax
-	mov %eax, FRAME_AT_FLAGS(%rdi)
-	mov FRAME_AT_BP(%rcx), %rax
-	mov %rax, FRAME_AT_BP(%rdi)
-	mov FRAME_AT_RETURN(%rcx), %rax
-	mov %rax, FRAME_AT_RETURN(%rdi)
-	log_entry \name\()_tail
-	mov %rdi, \bp
-	restore_scratch
+	mov %eax, FRAME_AT_FLAGS(%r10)
+	mov FRAME_AT_BP(%rdx), %rax
+	mov %rax, FRAME_AT_BP(%r10)
+	mov FRAME_AT_RETURN(%rdx), %rax
+	mov %rax, FRAME_AT_RETURN(%r10)
+	mov FRAME_AT_POSITION(%r10), %rdx
+	commit_frame \name\()_tail
+	mov %r10, \bp
+	restore_scratch \with_r10
 	jmp *HOOK_AT_BODY(%r11)
 
-\name\()_tail_unusual:
 \name\()_unusual:
-	restore_scratch
+	restore_scratch \with_r10
 	jmp \slow
 	abort_handler \name
 	abort_handler \name\()_tail
@@ -230,16 +232,17 @@
 	.text
 
 	.p2align 6
-function enter_after_prologue
-	.cfi_startproc
-	cfi_jumped_from_body
-	fast_entry .Lafter, 8(%rbp), (%rbp), enter_after_prologue_slowly
-	.cfi_endproc
-
-	.p2align 6
 function enter_before_prologue
 	.cfi_startproc
-	fast_entry .Lbefore, (%rsp), %rbp, enter_before_prologue_slowly
+	plain_entry .Lbefore, 0, %rsp, %rbp, 1
+	jmp callsight_trampoline
+	other_entries .Lbefore, (%rsp), %rbp, 1, enter_before_prologue_slowly
+	.cfi_endproc
+
+function enter_after_prologue_otherwise
+	.cfi_startproc
+	cfi_jumped_from_body
+	other_entries .Lafter, 8(%rbp), (%rbp), 0, enter_after_prologue_slowly
 	.cfi_endproc
 
 function enter_after_prologue_slowly
@@ -263,22 +266,21 @@ function enter_before_prologue_slowly
 	jmp *HOOK_AT_BODY(%r11)
 	.cfi_endproc
 
-// The function will return to the trampoline. Calling from just before it tells the processor's
-// return predictor so, and the trampoline's own `ret` then matches the caller's `call`.
 	.p2align 6
-.Lcalled:
+function enter_after_prologue
 	.cfi_startproc
 	cfi_jumped_from_body
-	.cfi_def_cfa_offset 8
-	add $8, %rsp
-	.cfi_def_cfa_offset 0
-	jmp *HOOK_AT_BODY(%r11)
+	plain_entry .Lafter, 8, %rbp, (%rbp), 0
+	// The function will return to the trampoline. Calling from just before it tells the return
+	// predictor so, and the trampoline's own `ret` then matches the caller's `call`.
 	// Debuggers and sanitizers show this name between the frames of a stack.
 	.type callsight_trampoline, @function
 callsight_trampoline:
 	// A call, spelled out: unwinders look up a return address minus one, so its last byte
 	// belongs to the trampoline's CFI.
-	.byte 0xe8, (.Lcalled - return_trampoline) & 0xff, 0xff, 0xff
+	.byte 0xe8
+	.short .Lcalled - return_trampoline
+	.byte 0
 	.cfi_endproc
 
 	.cfi_startproc simple
@@ -288,7 +290,7 @@ callsight_trampoline:
 	.cfi_val_offset %rsp, -8
 	.cfi_escape 0x10, 16, 2, 0x76, FRAME_AT_RETURN // rip is stored at rbp + FRAME_AT_RETURN
 	.cfi_escape 0x10, 6, 2, 0x76, FRAME_AT_BP // rbp is stored at rbp + FRAME_AT_BP
-	.byte 0xff
+	.byte 0
 	.globl return_trampoline
 	.hidden return_trampoline
 	.type return_trampoline, @function
@@ -299,45 +301,53 @@ return_trampoline:
 	.cfi_startproc
 	.cfi_escape 0x10, 6, 2, 0x76, FRAME_AT_BP
 	save_scratch
-	mov %rbp, %rcx
+	mov %rbp, %r11
 	mov FRAME_AT_BP(%rbp), %rbp
 	.cfi_same_value %rbp
 	load_thread %rsi
 	restartable .Lreturn, %rsi
-	cmp THREAD_AT_TOP(%rsi), %rcx
+	cmp THREAD_AT_TOP(%rsi), %r11
 	jne .Lreturn_unusual
-	testb $(0xff & ~FRAME_TAIL), FRAME_AT_FLAGS(%rcx)
+	testb $(0xff & ~FRAME_TAIL), FRAME_AT_FLAGS(%r11)
 	jnz .Lreturn_unusual
 	read_clock .Lreturn_unusual
-	mov FRAME_AT_POSITION(%rcx), %rdx
+	mov FRAME_AT_POSITION(%r11), %rdx
 	cmp THREAD_AT_LIMIT(%rsi), %rdx
 	jae .Lreturn_unusual
 	mov %eax, (%rdx)
 	movl $RAW_EXIT, 4(%rdx)
 	add $8, %rdx
-	mov FRAME_AT_PREVIOUS(%rcx), %rdi
-	mov %rdx, FRAME_AT_POSITION(%rdi)
 	mov THREAD_AT_PUBLISHED(%rsi), %rax
 	mov %rdx, (%rax)
-	testb $FRAME_TAIL, FRAME_AT_FLAGS(%rcx) // a signal handler may reuse the frame after the commit
-	mov %rdi, THREAD_AT_TOP(%rsi)
+	mov FRAME_AT_PREVIOUS(%r11), %rax
+	mov %rdx, FRAME_AT_POSITION(%rax)
+	testb $FRAME_TAIL, FRAME_AT_FLAGS(%r11) // a signal handler may reuse the frame after the commit
+	mov %rax, THREAD_AT_TOP(%rsi)
 .Lreturn_committed:
-	mov %rdi, %rcx
-	jnz .Lreturn_again
+	jnz .Lreturn_from_caller
 	restore_scratch
 	ret
 
+.Lreturn_from_caller:
+	mov %rax, %r11
+	jmp .Lreturn_again
+
 .Lreturn_unusual:
-	mov %r11, -8(%rsp)
-	mov %rcx, %r11
 	restore_scratch
-	sub $8, %rsp
-	.cfi_adjust_cfa_offset 8
 	call_c call_returned
-	pop_all %r11
 	ret
 	abort_handler .Lreturn
 	.size return_trampoline, . - return_trampoline
+	.cfi_endproc
+
+	.p2align 4
+.Lcalled:
+	.cfi_startproc
+	cfi_jumped_from_body
+	.cfi_def_cfa_offset 8
+	add $8, %rsp
+	.cfi_def_cfa_offset 0
+	jmp *HOOK_AT_BODY(%r11)
 	.cfi_endproc
 
 // For sites that were not patched.
