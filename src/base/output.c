@@ -1,11 +1,83 @@
 #include "base/output.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/progress.h"
+
+enum { FLUSHES_BEFORE_COURIER = 8 };
+
+// Copying text into a file costs the kernel as much as making it costs us.
+struct courier {
+	pthread_t thread;
+	sem_t loaded, idle;
+	int fd;
+	int failure;
+	char *buffer; // NULL to end the thread
+	size_t size;
+};
+
+static void wait_for(sem_t *semaphore)
+{
+	while (sem_wait(semaphore) < 0 && errno == EINTR)
+		continue;
+}
+
+static void *deliver(void *argument)
+{
+	struct courier *courier = argument;
+
+	for (wait_for(&courier->loaded); courier->buffer; wait_for(&courier->loaded)) {
+		if (!courier->failure && !write_all(courier->fd, courier->buffer, courier->size))
+			courier->failure = errno;
+		sem_post(&courier->idle);
+	}
+	return NULL;
+}
+
+static bool is_file(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+// NULL if there is no thread to be had.
+static struct courier *start_courier(int fd)
+{
+	struct courier *courier = xcalloc(1, sizeof(*courier));
+
+	courier->fd = fd;
+	courier->buffer = xcalloc(OUTPUT_BUFFER_SIZE, 1);
+	sem_init(&courier->loaded, false, 0);
+	sem_init(&courier->idle, false, 1);
+	if (pthread_create(&courier->thread, NULL, deliver, courier) == 0)
+		return courier;
+	free(courier->buffer);
+	free(courier);
+	return NULL;
+}
+
+// Swaps the output's buffer for the one that the courier has finished with.
+static void hand_over(struct output *out)
+{
+	struct courier *courier = out->courier;
+
+	wait_for(&courier->idle);
+
+	char *written = courier->buffer;
+
+	out->failure = courier->failure;
+	courier->buffer = out->buffer;
+	courier->size = out->used;
+	out->buffer = written;
+	sem_post(&courier->loaded);
+}
 
 void output_init(struct output *out, int fd, bool color)
 {
@@ -18,6 +90,12 @@ struct error *output_deinit(struct output *out)
 {
 	output_flush(out);
 	free(take_ptr(out->buffer));
+	if (out->courier) {
+		hand_over(out);
+		pthread_join(out->courier->thread, NULL);
+		free(take_ptr(out->buffer));
+		free(take_ptr(out->courier));
+	}
 	errno = out->failure;
 	return out->failure ? error_errno("cannot write the output") : NULL;
 }
@@ -26,7 +104,11 @@ void output_flush(struct output *out)
 {
 	if (out->is_on_screen)
 		progress_end();
-	if (!out->failure && !write_all(out->fd, out->buffer, out->used))
+	if (++out->flushes == FLUSHES_BEFORE_COURIER && !out->failure && is_file(out->fd))
+		out->courier = start_courier(out->fd);
+	if (out->courier)
+		hand_over(out);
+	else if (!out->failure && !write_all(out->fd, out->buffer, out->used))
 		out->failure = errno;
 	out->used = 0;
 }

@@ -14,6 +14,8 @@ struct output {
 	int failure; // an errno value
 	char *buffer;
 	size_t used;
+	size_t flushes;
+	struct courier *courier; // writes one buffer while the next is filled, once output is long
 };
 
 void output_init(struct output *out, int fd, bool color);
