@@ -32,6 +32,7 @@ enum quirk {
 	QUIRK_THROW, // starts or resumes an exception
 	QUIRK_LANDING, // is called where an exception lands, so every deeper call has ended
 	QUIRK_THREAD_EXIT,
+	QUIRK_PROCESS_EXIT, // ends the process inside libc, with no destructor run
 	QUIRK_READS_RETURN, // an instrumented function that uses __builtin_return_address(0)
 	// The hooks of -finstrument-functions, which RTLD_DEEPBIND or dlmopen() would find in libc.
 	QUIRK_ENTRY_HOOK,

@@ -26,14 +26,12 @@ void deaths_list_calls(const struct deaths *deaths, const struct pool_task *task
 	}
 }
 
-// The C library ends a process in these ways without passing through the runtime. A child of
-// clone() ends when its outermost call returns.
+// A child of clone() ends when its outermost call returns, without passing through the runtime.
 static bool explains_end(const struct deaths *deaths, const struct call *innermost)
 {
 	const char *name = deaths->catalog->functions.items[innermost->function].name;
 
-	return innermost->kind == EVENT_ATTACH || text_equal(name, "daemon") ||
-	       text_equal(name, "quick_exit") ||
+	return innermost->kind == EVENT_ATTACH ||
 	       (innermost->kind == EVENT_INHERIT && text_equal(name, "clone"));
 }
 

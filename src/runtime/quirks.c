@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "runtime/events.h"
+#include "runtime/process.h"
 #include "runtime/stacks.h"
 #include "runtime/thread.h"
 
@@ -165,6 +166,11 @@ static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 
 bool quirk_entered(const struct entry *entry, const uintptr_t *arguments)
 {
+	if (entry->hook->quirk == QUIRK_PROCESS_EXIT) {
+		recorder_tell(REQUEST_EXIT, 0);
+		return entry_record(entry);
+	}
+
 	struct thread *thread = thread_acquire();
 
 	if (!thread)

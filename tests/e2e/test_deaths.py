@@ -93,6 +93,7 @@ def test_a_child_that_outlives_the_program_is_listed(build):
     (["--no-libcall"], ["exec=/bin/true"]),
     ([], ["badexec", "_exit"]),
     ([], ["daemon"]),
+    (["--no-libcall"], ["daemon"]),
     (["-T", "park@finish"], ["_exit"]),
 ])
 def test_a_child_that_leaves_is_not_taken_for_killed(build, options, steps):
