@@ -49,6 +49,12 @@ def run(*command, status=0, timeout=60, env=None, **options):
     return subprocess.CompletedProcess(words, process.returncode, out, err)
 
 
+def rust_hooks(rustc="rustc"):
+    """Debian 12's rustc leaves the hooks out unless it is told to run the pass that adds them."""
+    old = " 1.63." in run(need(rustc), "-V").stdout
+    return ["-Zinstrument-mcount", *(["-Cpasses=ee-instrument<post-inline>"] if old else [])]
+
+
 def callsight(*arguments, **options):
     return run(CALLSIGHT, *arguments, **options)
 

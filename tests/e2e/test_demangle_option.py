@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import callsight, counts
+from harness import callsight, counts, rust_hooks
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_another_spelling_gets_the_name_suggested(cxx_trace, pattern, near):
 
 
 def test_rust_styles(build):
-    program = build("mangled_rust.rs", "-Zinstrument-mcount", "-Cforce-frame-pointers=yes")
+    program = build("mangled_rust.rs", *rust_hooks(), "-Cforce-frame-pointers=yes")
     callsight("record", "-F", "mangled_rust::main", program)
     assert counts() == {"mangled_rust::main": 1, "mangled_rust::shop::Till::ring": 1,
                         "mangled_rust::shop::wrap": 1}

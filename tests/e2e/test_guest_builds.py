@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from guest import BUILDS, check, check_calls, expectations, record_unharmed, tiers
-from harness import BUILD, HOOKS, PROGRAMS, callsight, counts, need, run
+from harness import BUILD, HOOKS, PROGRAMS, callsight, counts, need, run, rust_hooks
 
 ORDINARY = "guest/ordinary.c"
 POSITIONS = {"pie": ["-fPIE", "-pie"], "fixed": ["-fno-PIE", "-no-pie"]}
@@ -60,10 +60,7 @@ def test_both_kinds_of_hook_count_once(build):
     product(["/usr/bin/rustc", "~/.cargo/bin/rustc"], "02"), lambda rustc, level: level == "2"))
 def test_rust_panics(rustc, level):
     rustc = need(os.path.expanduser(rustc))
-    # Debian 12's rustc leaves the hooks out unless it is told to run the pass that adds them.
-    old = " 1.63." in run(rustc, "-V").stdout
-    extra = ["-Cpasses=ee-instrument<post-inline>"] if old else []
-    run(rustc, PROGRAMS / "guest/panics.rs", "-Zinstrument-mcount", f"-Copt-level={level}", *extra,
+    run(rustc, PROGRAMS / "guest/panics.rs", *rust_hooks(rustc), f"-Copt-level={level}",
         env={"RUSTC_BOOTSTRAP": "1"})
     check("guest/panics.rs", Path("panics").resolve())
 
