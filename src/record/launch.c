@@ -6,6 +6,7 @@
 #include <sys/personality.h>
 #include <sys/wait.h>
 
+#include "abi/sanitizers.h"
 #include "base/array.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -103,10 +104,9 @@ static void run_program(const struct program *program, const struct record_optio
 	child_release();
 	setenv(POOL_VARIABLE, id, true);
 	prepend_setting("LD_PRELOAD", program->runtime);
-	// Sanitizers want to be the first library, and their quick unwinder stops at our frames.
 	if (program->is_sanitized) {
-		prepend_setting("ASAN_OPTIONS", "verify_asan_link_order=0:fast_unwind_on_malloc=0");
-		prepend_setting("LSAN_OPTIONS", "fast_unwind_on_malloc=0");
+		prepend_setting("ASAN_OPTIONS", ASAN_SETTINGS);
+		prepend_setting("LSAN_OPTIONS", LSAN_SETTINGS);
 	}
 	if (options->fixed_addresses &&
 	    personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE) < 0)

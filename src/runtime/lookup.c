@@ -20,7 +20,7 @@ static struct table *_Atomic current_table;
 
 static inline struct slot *find_slot(struct table *table, uintptr_t address)
 {
-	for (size_t at = address * 0x9e3779b97f4a7c15 >> 32;; at++) {
+	for (size_t at = hash_address(address);; at++) {
 		struct slot *slot = &table->slots[at & table->mask];
 		uintptr_t key = slot->address;
 

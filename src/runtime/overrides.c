@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <sys/gmon.h>
 
+#include "abi/sanitizers.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/thread.h"
@@ -21,16 +22,15 @@ EXPORTED void _mcleanup(void)
 {
 }
 
-// AddressSanitizer wants to be the first library, and its quick unwinder stops at a frame that
-// is not on the stack. The recorder says the same in ASAN_OPTIONS for the program that it starts.
+// The recorder says the same in ASAN_OPTIONS for the program that it starts.
 const char *__asan_default_options(void)
 {
-	return "verify_asan_link_order=0:fast_unwind_on_malloc=0";
+	return ASAN_SETTINGS;
 }
 
 const char *__lsan_default_options(void)
 {
-	return "fast_unwind_on_malloc=0";
+	return LSAN_SETTINGS;
 }
 
 EXPORTED int dlclose(void *library)

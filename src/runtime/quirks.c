@@ -37,7 +37,7 @@ static uint32_t record_instant(struct thread *thread, const struct entry *entry,
 
 static size_t setjmp_index(uintptr_t buffer)
 {
-	return (buffer * 0x9e3779b97f4a7c15 >> 32) % SETJMP_MEMORY;
+	return hash_address(buffer) % SETJMP_MEMORY;
 }
 
 static void enter_setjmp(struct thread *thread, const struct entry *entry, uintptr_t buffer)

@@ -87,7 +87,7 @@ static void free_stack(struct stack *stack)
 
 static struct stack **parked_bucket(uintptr_t slot)
 {
-	return &parked[(slot / PAGE_BYTES * 0x9e3779b97f4a7c15 >> 32) % PARKED_BUCKETS];
+	return &parked[hash_address(slot / PAGE_BYTES) % PARKED_BUCKETS];
 }
 
 // Takes the thread off the stack that it is on, and back to its own.

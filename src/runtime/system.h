@@ -27,6 +27,12 @@ static inline uintptr_t round_up(uintptr_t value, uintptr_t unit)
 	return (value + unit - 1) & -unit;
 }
 
+// Fibonacci hashing: any of the result's bits will do as an index.
+static inline uint32_t hash_address(uintptr_t address)
+{
+	return address * 0x9e3779b97f4a7c15 >> 32;
+}
+
 static inline uintptr_t distance(const void *a, const void *b)
 {
 	return a > b ? (uintptr_t)a - (uintptr_t)b : (uintptr_t)b - (uintptr_t)a;
