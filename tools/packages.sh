@@ -3,7 +3,7 @@
 
 build_packages=(
 	gcc libc6-dev meson ninja-build pkg-config
-	libcapstone-dev libelf-dev libiberty-dev libxxhash-dev libzstd-dev
+	libcapstone-dev libdw-dev libelf-dev libiberty-dev liblzma-dev libxxhash-dev libzstd-dev
 )
 test_packages=(
 	g++ clang lld mold binutils rustc gdb less uftrace

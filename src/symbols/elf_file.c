@@ -1,5 +1,6 @@
 #include "symbols/elf_file.h"
 
+#include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
@@ -117,6 +118,7 @@ static void read_sections(struct elf_file *file)
 {
 	for_each_section(section, header, file->elf)
 	{
+		file->has_symbol_table |= header->sh_type == SHT_SYMTAB;
 		if (header->sh_type == SHT_RELA)
 			read_imports(file, section, header);
 		if (header->sh_type == SHT_DYNAMIC)
@@ -134,20 +136,18 @@ static void read_sections(struct elf_file *file)
 	array_sort(&file->imports, compare_imports);
 }
 
-struct error *elf_file_open(const char *path, struct elf_file **ret)
+// Takes over `opened`, which has its libelf handle.
+static struct error *read_file_header(struct elf_file *opened, const char *path,
+				      struct elf_file **ret)
 {
-	_cleanup_close_ int fd = open_regular_file(AT_FDCWD, path);
-	if (fd < 0)
-		return error_errno("cannot open %s", path);
-
-	_cleanup_elf_file_ struct elf_file *file = xcalloc(1, sizeof(*file));
+	_cleanup_elf_file_ struct elf_file *file = opened;
 	GElf_Ehdr header;
 
-	elf_version(EV_CURRENT);
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (!file->elf || !gelf_getehdr(file->elf, &header) || elf_cntl(file->elf, ELF_C_FDREAD))
+	if (!file->elf || !gelf_getehdr(file->elf, &header) ||
+	    (!file->image && elf_cntl(file->elf, ELF_C_FDREAD)))
 		return error_new("%s is not an ELF file", path);
 
+	file->path = xstrdup(path);
 	file->is_native = header.e_machine == EM_X86_64 && header.e_ident[EI_CLASS] == ELFCLASS64;
 	read_segments(file);
 	if (file->is_native)
@@ -156,14 +156,64 @@ struct error *elf_file_open(const char *path, struct elf_file **ret)
 	return NULL;
 }
 
+struct error *elf_file_open(const char *path, struct elf_file **ret)
+{
+	_cleanup_close_ int fd = open_regular_file(AT_FDCWD, path);
+	if (fd < 0)
+		return error_errno("cannot open %s", path);
+
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	return read_file_header(file, path, ret);
+}
+
+struct error *elf_file_adopt(const char *path, void *image, size_t size, struct elf_file **ret)
+{
+	struct elf_file *file = xcalloc(1, sizeof(*file));
+
+	file->image = image;
+	file->elf = elf_memory(image, size);
+	return read_file_header(file, path, ret);
+}
+
 void elf_file_close(struct elf_file *file)
 {
+	dwarf_end(file->debug.dwarf);
+	elf_file_close_pointer(&file->debug.separate);
+	elf_file_close_pointer(&file->debug.embedded);
+	elf_file_close_pointer(&file->debug.shared);
 	elf_end(file->elf);
+	free(file->image);
+	free(file->path);
 	array_free(&file->imports);
 	array_free(&file->code);
 	array_free(&file->functions);
 	array_free(&file->unwind_entries);
 	free(file);
+}
+
+struct section elf_file_section(const struct elf_file *file, const char *name)
+{
+	for_each_section(section, header, file->elf)
+	{
+		size_t size;
+
+		if (header->sh_type == SHT_NOBITS || !text_equal(section_name(file, header), name))
+			continue;
+
+		const void *bytes = section_entries(section, 1, &size);
+
+		return (struct section){ header->sh_addr, bytes_over(bytes, size) };
+	}
+	return (struct section){};
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info").bytes.at ||
+	       elf_file_section(file, ".zdebug_info").bytes.at;
 }
 
 static void read_symbols(struct elf_file *file, Elf_Scn *section, const Elf64_Shdr *header)
@@ -194,20 +244,12 @@ static void read_symbols(struct elf_file *file, Elf_Scn *section, const Elf64_Sh
 static void read_unwind_table(struct elf_file *file)
 {
 	static const uint8_t usual_encodings[] = { 1, 0x1b, 0x03, 0x3b };
-	const uint8_t *table = NULL, *entries = NULL;
-	size_t table_size = 0, entries_size = 0;
-	uint64_t table_address = 0, entries_address = 0;
+	struct section index = elf_file_section(file, ".eh_frame_hdr");
+	struct section frames = elf_file_section(file, ".eh_frame");
+	const uint8_t *table = index.bytes.at, *entries = frames.bytes.at;
+	size_t table_size = bytes_left(&index.bytes), entries_size = bytes_left(&frames.bytes);
+	uint64_t table_address = index.address, entries_address = frames.address;
 
-	for_each_section(section, header, file->elf)
-	{
-		if (text_equal(section_name(file, header), ".eh_frame_hdr")) {
-			table = section_entries(section, 1, &table_size);
-			table_address = header->sh_addr;
-		} else if (text_equal(section_name(file, header), ".eh_frame")) {
-			entries = section_entries(section, 1, &entries_size);
-			entries_address = header->sh_addr;
-		}
-	}
 	if (table_size < 12 || entries_size < 16 || memcmp(table, usual_encodings, 4) != 0)
 		return;
 	for (size_t at = 12; at + 8 <= table_size; at += 8) {

@@ -1,7 +1,7 @@
 // What the recorder needs from an ELF file. Addresses are the file's own, without a load bias.
 #pragma once
 
-#include "base/array.h"
+#include "base/bytes.h"
 #include "base/error.h"
 
 struct symbol {
@@ -31,9 +31,25 @@ struct unwind_entry {
 	size_t size;
 };
 
+struct section {
+	uint64_t address;
+	struct bytes bytes;
+};
+
+// What debug_file.c has found so far.
+struct debug_files {
+	struct elf_file *separate, *embedded, *shared;
+	struct Dwarf *dwarf;
+	bool sought_separate, sought_dwarf;
+};
+
 // Names and code borrow the file's mapping.
 struct elf_file {
 	struct Elf *elf;
+	char *path;
+	void *image; // of a file that was adopted
+	struct debug_files debug;
+	bool has_symbol_table; // beyond the dynamic one
 	bool is_native; // for the CPU and word size that we trace
 	bool has_interpreter;
 	bool has_search_path; // DT_RPATH or DT_RUNPATH
@@ -49,11 +65,17 @@ struct elf_file {
 };
 
 struct error *elf_file_open(const char *path, struct elf_file **ret);
+// For a file in memory, which it frees, after an error too.
+struct error *elf_file_adopt(const char *path, void *image, size_t size, struct elf_file **ret);
 void elf_file_close(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file *, elf_file_close)
 #define _cleanup_elf_file_ _cleanup_(elf_file_close_pointer)
 
 void elf_file_read_functions(struct elf_file *file);
+
+// The first section of that name. Empty if there is none.
+struct section elf_file_section(const struct elf_file *file, const char *name);
+bool elf_file_has_dwarf(const struct elf_file *file);
 
 // Whether a symbol table has the name, defined or not.
 bool elf_file_mentions(const struct elf_file *file, const char *name);

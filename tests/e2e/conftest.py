@@ -12,11 +12,13 @@ def build(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def own_directory(tmp_path, monkeypatch):
+def own_directory(tmp_path, tmp_path_factory, monkeypatch):
     """Each test runs in an empty directory, with none of the user's settings."""
     monkeypatch.chdir(tmp_path)
-    for name in ("PAGER", "LESS", "NO_COLOR", "SUDO_UID", "SUDO_GID", "LD_PRELOAD"):
+    for name in ("PAGER", "LESS", "NO_COLOR", "SUDO_UID", "SUDO_GID", "LD_PRELOAD",
+                 "DEBUGINFOD_URLS"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
 
 
 @pytest.fixture(scope="session")
