@@ -1,28 +1,22 @@
-// A call is counted when it closes. A chunk knows the calls open at its start, and the time that
-// their callees have taken, so workers can take chunks in any order and add up their results.
+// A call is counted when it closes, so the workers of a sweep can add up their results.
 #include "analysis/profile.h"
 
-#include <pthread.h>
-#include <sched.h>
-
+#include "analysis/sweep.h"
 #include "analysis/walk.h"
-#include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "trace/plain.h"
 
-enum { CHUNKS_AT_ONCE = 8, LONGEST_RUN = 4096, SPARE_ITEMS = 4, WORKERS_MEMORY = 48 << 20 };
+enum { LONGEST_RUN = 4096, SPARE_ITEMS = 4 };
 
 struct job {
 	struct selection *selection;
 	uint32_t *row_of; // by function
 	uint32_t main_row;
-	_Atomic uint64_t next_chunk;
 };
 
 struct worker {
 	struct job *job;
-	pthread_t thread;
 	struct profile profile;
 	struct call_stack stack;
 };
@@ -207,11 +201,14 @@ static void adopt_open_calls(struct worker *worker, const struct chunk *chunk)
 		row_of(worker, call->function)->open++;
 }
 
-static __attribute__((noinline)) void count_chunk(struct worker *worker, struct chunk *chunk,
-						  bool is_last)
+static void count_chunk(void *argument, const struct sweep_visit *visit)
 {
+	struct worker *worker = argument;
+	struct chunk *chunk = visit->chunk;
 	struct profile_stream *stream = &worker->profile.streams[chunk->stream];
 
+	if (!visit->follows)
+		adopt_open_calls(worker, chunk);
 	for (struct event event; chunk_decode(chunk, &event, 1);) {
 		count_event(worker, stream, &event);
 		if (worker->profile.details)
@@ -219,48 +216,9 @@ static __attribute__((noinline)) void count_chunk(struct worker *worker, struct 
 		else
 			count_plain(worker, stream, chunk, false);
 	}
-	while (is_last && worker->stack.count)
+	while (visit->is_last && worker->stack.count)
 		count_event(worker, stream,
 			    &(struct event){ .time = chunk->time, .kind = EVENT_CUT });
-}
-
-static void *work(void *argument)
-{
-	struct worker *worker = argument;
-	struct selection *selection = worker->job->selection;
-	struct trace *trace = selection->trace;
-	_cleanup_chunk_ struct chunk chunk = {};
-	struct index_entry entries[CHUNKS_AT_ONCE];
-	uint64_t follower = UINT64_MAX; // the stream and sequence that the worker's stack leads to
-
-	for (uint64_t first; (first = atomic_fetch_add(&worker->job->next_chunk, CHUNKS_AT_ONCE)) <
-			     trace->chunk_count;) {
-		size_t count = trace_read_index(trace, first, entries, CHUNKS_AT_ONCE);
-
-		count += trace_read_index(trace, first + count, entries + count,
-					  CHUNKS_AT_ONCE - count);
-		for (size_t i = 0; i < count; i++) {
-			uint64_t time = chunk.time;
-
-			if (entries[i].stream >= worker->profile.stream_count ||
-			    !selection->streams[entries[i].stream])
-				continue;
-			progress_advance(entries[i].length);
-			if (!chunk_load_entry(&chunk, trace, &entries[i])) {
-				follower = UINT64_MAX;
-				continue;
-			}
-
-			uint64_t place = (uint64_t)chunk.stream << 32 | chunk.sequence;
-
-			if (place != follower || chunk.depth != worker->stack.count ||
-			    chunk.time < time)
-				adopt_open_calls(worker, &chunk);
-			count_chunk(worker, &chunk, trace->extents[chunk.stream].last == first + i);
-			follower = place + 1;
-		}
-	}
-	return NULL;
 }
 
 static void merge(const struct job *job, struct profile *profile, const struct profile *part)
@@ -291,41 +249,32 @@ static void merge(const struct job *job, struct profile *profile, const struct p
 	}
 }
 
-static size_t choose_worker_count(const struct profile *profile, const struct trace *trace)
+// False, with nothing counted, if a chunk is damaged.
+static bool count_in_parallel(struct job *job, struct profile *profile)
 {
 	size_t row_bytes = sizeof(struct profile_row) +
 			   profile->options.spreads * sizeof(struct profile_details) +
 			   profile->options.histograms * 1024UL;
-	size_t bytes = (512 << 10) + profile->row_count * row_bytes +
+	size_t bytes = profile->row_count * row_bytes +
 		       profile->stream_count * sizeof(struct profile_stream);
-	cpu_set_t cpus;
-	size_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-
-	count = MIN(count, WORKERS_MEMORY / bytes);
-	return MAX(MIN(count, trace->chunk_count / CHUNKS_AT_ONCE), 1);
-}
-
-static void count_in_parallel(struct job *job, struct profile *profile)
-{
-	size_t count = choose_worker_count(profile, job->selection->trace), started = 1;
+	size_t count = sweep_worker_count(job->selection, bytes);
 	_cleanup_free_ struct worker *workers = xcalloc(count, sizeof(*workers));
 
 	for (size_t i = 0; i < count; i++) {
 		workers[i].job = job;
 		allocate(&workers[i].profile, profile);
 	}
-	while (started < count &&
-	       pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
-		started++;
-	log_debug(LOG_STACK, 1, "counting with %zu threads", started);
-	work(&workers[0]);
+
+	bool is_whole = sweep_run(&(struct sweep){ workers, sizeof(*workers), count, count_chunk },
+				  job->selection);
+
 	for (size_t i = 0; i < count; i++) {
-		if (i && i < started)
-			pthread_join(workers[i].thread, NULL);
-		merge(job, profile, &workers[i].profile);
+		if (is_whole)
+			merge(job, profile, &workers[i].profile);
 		profile_deinit(&workers[i].profile);
 		array_free(&workers[i].stack);
 	}
+	return is_whole;
 }
 
 // How many calls of each row each stream has open. One stream at a time can keep its count in an
@@ -408,29 +357,6 @@ static size_t assign_rows(struct job *job)
 	return count;
 }
 
-// A call that ends in a missing chunk can be counted only by following its stream in order.
-// False, with nothing counted, if a chunk is missing.
-static bool count_if_whole(struct job *job, struct profile *profile)
-{
-	struct trace *trace = job->selection->trace;
-	uint64_t damage = trace->damaged_chunks;
-
-	if (trace->damaged_event_bytes)
-		return false;
-	count_in_parallel(job, profile);
-	if (trace->damaged_chunks == damage)
-		return true;
-
-	struct profile partial = *profile;
-
-	allocate(profile, &partial);
-	for (size_t i = 0; i < profile->row_count; i++)
-		profile->rows[i].function = partial.rows[i].function;
-	profile_deinit(&partial);
-	trace->damaged_chunks = damage; // the next pass will count it
-	return false;
-}
-
 void profile_init(struct profile *profile, struct selection *selection,
 		  struct profile_options options)
 {
@@ -451,7 +377,7 @@ void profile_init(struct profile *profile, struct selection *selection,
 	}
 
 	progress_begin("counting calls", selection_bytes(selection));
-	if (selection->sieved || catalog_text(catalog, "fibers") || !count_if_whole(&job, profile))
+	if (!sweep_can_serve(selection) || !count_in_parallel(&job, profile))
 		count_in_order(&job, profile);
 	progress_end();
 	free(job.row_of);

@@ -163,6 +163,27 @@ const char *selection_name(struct selection *selection, uint32_t function)
 	return selection->names[function];
 }
 
+uint32_t *selection_namesakes(struct selection *selection)
+{
+	const struct catalog *catalog = &selection->trace->catalog;
+	uint32_t *namesakes = xcalloc(catalog->functions.count, sizeof(*namesakes));
+	_cleanup_map_ struct map firsts = {};
+
+	// Where a library call and a function have one name, the function stands for it.
+	for (int library_calls = 0; library_calls < 2; library_calls++) {
+		for (size_t id = 1; id < catalog->functions.count; id++) {
+			uint32_t kind = catalog->functions.items[id].kind;
+
+			if (kind == FUNCTION_UNTRACED ||
+			    (kind == FUNCTION_LIBRARY_CALL) != library_calls)
+				continue;
+			namesakes[id] = map_get_text(&firsts, selection_name(selection, id)) ?: id;
+			map_set_text(&firsts, selection_name(selection, id), namesakes[id]);
+		}
+	}
+	return namesakes;
+}
+
 uint64_t selection_bytes(const struct selection *selection)
 {
 	uint64_t bytes = 0;

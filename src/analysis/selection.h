@@ -30,5 +30,8 @@ void selection_deinit(struct selection *selection);
 // Demangled, and safe to print.
 const char *selection_name(struct selection *selection, uint32_t function);
 
+// For each function, the one that stands for all of its name. The caller frees the array.
+uint32_t *selection_namesakes(struct selection *selection);
+
 // The size of the selected streams' events, for progress.
 uint64_t selection_bytes(const struct selection *selection);

@@ -1,0 +1,271 @@
+#include "analysis/call_tree.h"
+
+#include "analysis/paths.h"
+#include "analysis/sweep.h"
+#include "analysis/walk.h"
+#include "base/progress.h"
+#include "trace/plain.h"
+
+// A worker's tree can be as large as the whole one, so it is assumed to be a large one.
+enum { LONGEST_RUN = 4096, WORKER_BYTES = 5 << 20 };
+
+struct job {
+	struct selection *selection;
+	struct tree_options options;
+	uint32_t *namesakes; // by function
+	uint32_t *leaders; // by stream: the one that names its root
+};
+
+// An open call. The bottom frame of a stack is the root's.
+struct frame {
+	uint64_t start;
+	uint64_t children;
+	uint32_t path;
+	uint32_t kind;
+};
+
+struct frames {
+	ARRAY_FIELDS(struct frame);
+};
+
+struct worker {
+	const struct job *job;
+	struct paths paths;
+	struct frames stack;
+	struct call_stack adopted;
+	char spare[64]; // keeps the next worker out of these cache lines
+};
+
+static bool is_counted(uint32_t kind)
+{
+	return kind == EVENT_ENTRY || kind == EVENT_RESUME;
+}
+
+static void open_root(struct worker *worker, struct frames *stack, uint32_t stream)
+{
+	uint32_t root = paths_child(&worker->paths, 0, worker->job->leaders[stream]);
+
+	stack->count = 0;
+	array_push(stack, (struct frame){ .path = root, .kind = EVENT_ATTACH });
+}
+
+static void open_frame(struct worker *worker, struct frames *stack, const struct call *call)
+{
+	uint32_t path = array_last(stack)->path;
+
+	if (call->kind != EVENT_ATTACH)
+		path = paths_child(&worker->paths, path, worker->job->namesakes[call->function]);
+	array_push(stack, (struct frame){ call->start, call->children, path, call->kind });
+}
+
+static inline void add_time(struct path *path, uint64_t start, uint64_t total, uint64_t self)
+{
+	path->first_start = MIN(path->first_start, start);
+	path->numbers.total.sum += total;
+	path->numbers.self.sum += self;
+}
+
+static inline void note_call(struct path *path, uint64_t total, uint64_t self)
+{
+	call_times_note(&path->numbers.total, total);
+	call_times_note(&path->numbers.self, self);
+}
+
+// `is_whole` is false if the call is only suspended, or was before.
+static void close_frame(struct worker *worker, struct frames *stack, uint64_t time, bool is_whole)
+{
+	struct frame *frame = &stack->items[--stack->count];
+	struct path *path = &worker->paths.items[frame->path];
+	uint64_t total = MAX(subtract_or_zero(time, frame->start), frame->children);
+
+	if (frame->kind == EVENT_ATTACH) {
+		frame[-1].children += frame->children;
+		return;
+	}
+	frame[-1].children += total;
+	add_time(path, frame->start, total, total - frame->children);
+	path->numbers.calls += is_counted(frame->kind);
+	if (is_whole && is_counted(frame->kind))
+		note_call(path, total, total - frame->children);
+}
+
+// open_frame() and close_frame() for a run of plain events, in one loop with their decoding.
+static void count_plain(struct worker *worker, struct chunk *chunk)
+{
+	array_reserve(&worker->stack, worker->stack.count + LONGEST_RUN);
+
+	struct plain_run run = plain_run_begin(chunk, LONGEST_RUN);
+	struct frame *top = array_last(&worker->stack);
+	const uint32_t *namesakes = worker->job->namesakes;
+	uint64_t time = chunk->time;
+
+	for (struct plain_event event; plain_run_peek(&run, &event); plain_run_take(&run, &event)) {
+		if (event.function < run.functions) {
+			time += event.step;
+			top[1].path =
+				paths_child(&worker->paths, top->path, namesakes[event.function]);
+			top++;
+			top->start = time;
+			top->children = 0;
+			top->kind = EVENT_ENTRY;
+			continue;
+		}
+		if (unlikely(event.function != PLAIN_EXIT || top->kind != EVENT_ENTRY))
+			break;
+		time += event.step;
+
+		struct path *path = &worker->paths.items[top->path];
+		uint64_t total = MAX(time - top->start, top->children);
+
+		add_time(path, top->start, total, total - top->children);
+		note_call(path, total, total - top->children);
+		path->numbers.calls++;
+		top--;
+		top->children += total;
+	}
+	worker->stack.count = top + 1 - worker->stack.items;
+	plain_run_end(&run, chunk, time, worker->stack.count - 1);
+}
+
+static void count_chunk(void *argument, const struct sweep_visit *visit)
+{
+	struct worker *worker = argument;
+	struct frames *stack = &worker->stack;
+	struct chunk *chunk = visit->chunk;
+
+	worker->paths.rank = visit->number << 32;
+	if (!visit->follows) {
+		open_root(worker, stack, chunk->stream);
+		chunk_open_calls(chunk, &worker->adopted);
+		array_for_each(call, &worker->adopted)
+			open_frame(worker, stack, call);
+	}
+	for (struct event event; chunk_decode(chunk, &event, 1); count_plain(worker, chunk)) {
+		worker->adopted.count = 0;
+		if (event_opens(event.kind))
+			open_frame(worker, stack, call_stack_open(&worker->adopted, &event));
+		else if (event_closes(event.kind))
+			close_frame(worker, stack, event.time, true);
+	}
+	while (visit->is_last && stack->count > 1)
+		close_frame(worker, stack, chunk->time, true);
+}
+
+// False, with nothing counted, if a chunk is damaged.
+static bool count_in_parallel(const struct job *job, struct paths *paths)
+{
+	size_t count = sweep_worker_count(job->selection, WORKER_BYTES);
+	_cleanup_free_ struct worker *workers = xcalloc(count, sizeof(*workers));
+
+	for (size_t i = 0; i < count; i++) {
+		workers[i].job = job;
+		paths_init(&workers[i].paths);
+	}
+
+	bool is_whole = sweep_run(&(struct sweep){ workers, sizeof(*workers), count, count_chunk },
+				  job->selection);
+
+	for (size_t i = 0; i < count; i++) {
+		if (is_whole && !i) {
+			*paths = workers[i].paths;
+		} else {
+			if (is_whole)
+				paths_merge(paths, &workers[i].paths);
+			paths_deinit(&workers[i].paths);
+		}
+		array_free(&workers[i].stack);
+		array_free(&workers[i].adopted);
+	}
+	return is_whole;
+}
+
+static void open_step(struct worker *worker, struct frames *stack, const struct step *step)
+{
+	struct call call = { .start = step->event->time,
+			     .function = step->event->function,
+			     .kind = step->event->kind };
+
+	if (!stack->count)
+		open_root(worker, stack, step->stream);
+	if (call.kind == EVENT_RESUME)
+		call.start = MAX(step->call->start, worker->job->selection->rules.start);
+	open_frame(worker, stack, &call);
+	if (call.kind == EVENT_ATTACH && !worker->job->options.nest_fibers)
+		array_last(stack)->path = stack->items[0].path;
+}
+
+static void close_step(struct worker *worker, struct frames *stack, const struct step *step)
+{
+	struct frame *frame = array_last(stack);
+	bool ends = step->event->kind != EVENT_PAUSE;
+	uint64_t time = step->event->time;
+
+	if (frame->kind == EVENT_CONTINUE && ends && is_counted(step->call->kind))
+		note_call(&worker->paths.items[frame->path], time - step->call->start,
+			  subtract_or_zero(time - step->call->start, step->call->children));
+	if (frame->kind == EVENT_ATTACH && !worker->job->options.nest_fibers) {
+		// The calls that wait for the fiber start later, by the time that it ran.
+		for (struct frame *host = stack->items + 1; host < frame; host++) {
+			struct path *path = &worker->paths.items[host->path];
+
+			path->first_start = MIN(path->first_start, host->start);
+			host->start += frame->children;
+		}
+		frame->children = 0;
+	}
+	close_frame(worker, stack, time, ends);
+}
+
+static void count_in_order(const struct job *job, struct paths *paths)
+{
+	size_t stream_count = job->selection->trace->catalog.streams.count;
+	_cleanup_free_ struct frames *stacks = xcalloc(stream_count, sizeof(*stacks));
+	_cleanup_walk_ struct walk *walk = walk_create(job->selection);
+	struct worker worker = { .job = job };
+
+	paths_init(&worker.paths);
+	for (struct step step; walk_next(walk, &step);) {
+		if (event_opens(step.event->kind))
+			open_step(&worker, &stacks[step.stream], &step);
+		else if (event_closes(step.event->kind))
+			close_step(&worker, &stacks[step.stream], &step);
+	}
+	for (size_t i = 0; i < stream_count; i++)
+		array_free(&stacks[i]);
+	*paths = worker.paths;
+}
+
+static uint32_t *choose_leaders(const struct selection *selection, enum tree_roots roots)
+{
+	const struct catalog *catalog = &selection->trace->catalog;
+	uint32_t *leaders = xcalloc(catalog->streams.count, sizeof(*leaders));
+	_cleanup_map_ struct map firsts = {};
+
+	for (size_t i = 0; roots != TREE_MERGED && i < catalog->streams.count; i++) {
+		const struct stream *stream = &catalog->streams.items[i];
+		uint32_t key = roots == TREE_BY_THREAD ? (uint32_t)stream->tid : stream->image;
+
+		if (!map_get(&firsts, key))
+			map_set(&firsts, key, i + 1);
+		leaders[i] = map_get(&firsts, key) - 1;
+	}
+	return leaders;
+}
+
+void call_tree_init(struct call_tree *tree, struct selection *selection,
+		    struct tree_options options)
+{
+	struct job job = { selection, options, selection_namesakes(selection),
+			   choose_leaders(selection, options.roots) };
+	_cleanup_paths_ struct paths paths = {};
+
+	progress_begin("building the call tree", selection_bytes(selection));
+	if (!sweep_can_serve(selection) || !count_in_parallel(&job, &paths))
+		count_in_order(&job, &paths);
+	progress_end();
+	if (options.roots == TREE_MERGED)
+		paths_child(&paths, 0, 0);
+	paths_to_tree(&paths, tree);
+	free(job.namesakes);
+	free(job.leaders);
+}

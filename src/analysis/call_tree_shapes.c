@@ -1,0 +1,71 @@
+// The trees that are made from a call tree.
+#include "analysis/paths.h"
+
+void call_tree_focus(struct call_tree *ret, const struct call_node *root, uint32_t function)
+{
+	_cleanup_paths_ struct paths paths;
+	ARRAY(uint32_t) ids = {}; // by depth
+
+	paths_init(&paths);
+
+	uint32_t top = paths_child(&paths, 0, root->stream);
+
+	for (const struct call_node *node = root + 1; node < root + root->size;) {
+		if (node->function != function) {
+			node++;
+			continue;
+		}
+		array_extend(&ids, node->depth);
+		ids.items[node->depth - 1] = top;
+		for (const struct call_node *end = node + node->size; node < end; node++) {
+			uint32_t id =
+				paths_child(&paths, ids.items[node->depth - 1], node->function);
+
+			array_extend(&ids, node->depth + 1);
+			ids.items[node->depth] = id;
+			path_add(&paths.items[id], &node->numbers);
+		}
+	}
+	array_free(&ids);
+	paths_to_tree(&paths, ret);
+}
+
+bool call_tree_invert(struct call_tree *ret, const struct call_node *root, uint32_t function,
+		      size_t levels)
+{
+	const struct call_node *nodes = root - root->parent;
+	_cleanup_paths_ struct paths paths;
+	ARRAY(uint32_t) covered = {}; // by path: its total holds that of the nodes before this one
+	bool is_whole = true;
+
+	paths_init(&paths);
+
+	uint32_t top = paths_child(&paths, 0, root->stream);
+
+	for (const struct call_node *node = root + 1; node < root + root->size; node++) {
+		if (function != EVERY_FUNCTION && node->function != function)
+			continue;
+
+		const struct call_node *caller = node;
+		uint32_t id = top;
+
+		for (size_t level = 0; level <= levels && caller != root; level++) {
+			struct call_numbers numbers = node->numbers;
+
+			id = paths_child(&paths, id, caller->function);
+			array_extend(&covered, paths.count);
+			if (node - root < covered.items[id])
+				numbers.total.sum = 0;
+			else
+				covered.items[id] = node - root + node->size;
+			path_add(&paths.items[id], &numbers);
+			caller = &nodes[caller->parent];
+		}
+		is_whole &= caller == root;
+	}
+	array_free(&covered);
+	paths_to_tree(&paths, ret);
+	if (function == EVERY_FUNCTION)
+		ret->items[0].numbers = root->numbers;
+	return is_whole;
+}
