@@ -85,12 +85,29 @@ libraries = [
   cc.find_library('m'),
 ]
 
+# These are loaded by the commands that need them, so only their headers are used here.
+foreach name : ['python3', 'luajit']
+  libraries += dependency(name, include_type: 'system').partial_dependency(compile_args: true)
+endforeach
+
+embed_text = [find_program('python3'), files('tools/embed_text.py')]
+embedded = []
+foreach name, inputs : {
+  'python_loader': files('src/script/loader.py'),
+}
+  embedded += custom_target(
+    input: inputs, output: name + '.c', command: [embed_text, name, '@OUTPUT@', '@INPUT@'],
+  )
+endforeach
+
 core_library = static_library(
   'core',
+  embedded,
   'src/base/bytes.c',
   'src/base/common.c',
   'src/base/error.c',
   'src/base/file.c',
+  'src/base/late_library.c',
   'src/base/log.c',
   'src/base/map.c',
   'src/base/output.c',
@@ -123,6 +140,9 @@ core_library = static_library(
   'src/analysis/sieve.c',
   'src/analysis/sweep.c',
   'src/analysis/walk.c',
+  'src/script/lua.c',
+  'src/script/python.c',
+  'src/script/script.c',
   'src/record/deaths.c',
   'src/record/directory.c',
   'src/record/drain.c',
@@ -151,6 +171,7 @@ core_library = static_library(
   'src/cli/command_record.c',
   'src/cli/command_replay.c',
   'src/cli/command_report.c',
+  'src/cli/command_script.c',
   'src/cli/commands.c',
   'src/cli/help.c',
   'src/cli/option_file.c',
@@ -163,6 +184,8 @@ core_library = static_library(
 core = declare_dependency(link_with: core_library, dependencies: libraries)
 
 callsight = executable('callsight', 'src/cli/main.c', dependencies: core, install: true)
+
+install_subdir('scripts', install_dir: get_option('datadir') / 'callsight')
 
 subdir('compat')
 subdir('tests')

@@ -36,8 +36,14 @@ struct error *record_operands(struct settings *settings, const char *directory,
 	if (settings->max_stack)
 		options.filters.depth =
 			MIN(options.filters.depth ?: UINT32_MAX, settings->max_stack);
-	TRY(record(&options, &result));
-	*status = exit_status(settings->persona, &result);
+
+	int script_status = 0;
+
+	if (settings->script && (!settings->command || settings->command->bit != FOR_SCRIPT))
+		TRY(record_with_script(settings, &options, &result, &script_status));
+	else
+		TRY(record(&options, &result));
+	*status = script_status ?: exit_status(settings->persona, &result);
 	return NULL;
 }
 

@@ -10,6 +10,9 @@ enum command_bit {
 	FOR_REPORT = 1 << 3,
 	FOR_INFO = 1 << 4,
 	FOR_UNBUILT = 1 << 5,
+	FOR_SCRIPT = 1 << 6,
+	FOR_TUI = 1 << 7,
+	FOR_HTML = 1 << 8,
 };
 
 struct command {
@@ -34,10 +37,15 @@ struct error *command_replay(struct settings *settings, int *status);
 struct error *command_live(struct settings *settings, int *status);
 struct error *command_report(struct settings *settings, int *status);
 struct error *command_info(struct settings *settings, int *status);
+struct error *command_script(struct settings *settings, int *status);
 
 // Records the operands into `directory`.
 struct error *record_operands(struct settings *settings, const char *directory,
 			      const struct filter_options *filters, int *status);
+
+// record(), with the script of -S called back on the way.
+struct error *record_with_script(const struct settings *settings, struct record_options *options,
+				 struct record_result *result, int *script_status);
 
 // The directory that an analysis reads. With --record, records into it first.
 struct error *prepare_analysis(struct settings *settings, const char **directory, int *status);

@@ -6,7 +6,8 @@
 #define RECORDING (FOR_RECORD | FOR_LIVE)
 #define REPLAYING (FOR_REPLAY | FOR_LIVE)
 #define ANALYSING (FOR_REPLAY | FOR_LIVE | FOR_REPORT)
-#define FILTERING (FOR_RECORD | ANALYSING)
+#define SELECTING (ANALYSING | FOR_SCRIPT | FOR_TUI | FOR_HTML)
+#define FILTERING (FOR_RECORD | SELECTING)
 #define ALL (FILTERING | FOR_INFO)
 
 #define SETTER(name)                                                                   \
@@ -190,7 +191,7 @@ const struct option_row option_rows[] = {
 	{ "trace", 0, "on|off", FILTERING, set_trace, FILTERS(start_off), "The state before any trace_on trigger" },
 	{ "disable", 0, NULL, FILTERING, set_flag, FILTERS(start_off), NULL },
 	{ "demangle", 0, "TYPE", ALL, set_demangle, FILTERS(demangle), "C++ and Rust names: simple (default), full, no" },
-	{ "tid", 0, "TID,...", ANALYSING, set_tids, 0, "Only these threads" },
+	{ "tid", 0, "TID,...", SELECTING, set_tids, 0, "Only these threads" },
 
 	{ "nest-libcall", 'l', NULL, RECORDING, set_flag, AT(record.nested_library_calls), "Also the calls between libraries" },
 	{ "force", 0, NULL, RECORDING, set_flag, AT(record.force), "Run a program that has no hooks" },
@@ -202,7 +203,8 @@ const struct option_row option_rows[] = {
 	{ "libmcount-path", 0, "DIR", RECORDING, set_text, AT(record.runtime_directory), "Look for libcallsight.so here first" },
 	{ "max-stack", 0, "DEPTH", RECORDING, set_count, AT(max_stack), NULL },
 	{ "nop", 0, NULL, RECORDING, set_flag, AT(record_nothing), NULL },
-	{ "record", 0, NULL, ANALYSING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
+	{ "record", 0, NULL, SELECTING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
+	{ "script", 'S', "FILE", RECORDING | FOR_SCRIPT, set_path, AT(script), "Call this Python or Lua script for each call" },
 	{ "report", 0, NULL, FOR_LIVE, set_flag, AT(live_report), "Print a report before the call graph" },
 
 	{ "output-fields", 'f', "FIELD,...", ANALYSING, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
@@ -248,8 +250,8 @@ const struct option_row option_rows[] = {
 	{ "no-event", 0, NULL, FILTERING, accept, 0, NULL },
 	{ "no-sched", 0, NULL, FILTERING, accept, 0, NULL },
 	{ "no-sched-preempt", 0, NULL, FILTERING, accept, 0, NULL },
-	{ "event-full", 0, NULL, ANALYSING, accept, 0, NULL },
-	{ "no-args", 0, NULL, REPLAYING, accept, 0, NULL },
+	{ "event-full", 0, NULL, SELECTING, accept, 0, NULL },
+	{ "no-args", 0, NULL, REPLAYING | FOR_SCRIPT | FOR_TUI, accept, 0, NULL },
 	{ "no-callsite", 0, NULL, REPLAYING, accept, 0, NULL },
 
 	{ .name = "argument", 'A', "SPEC", RECORDING },
@@ -268,7 +270,6 @@ const struct option_row option_rows[] = {
 	{ .name = "watch", 'W', "POINT", RECORDING },
 	{ .name = "agent", 'g', NULL, RECORDING },
 	{ .name = "pid", 'p', "PID", RECORDING },
-	{ .name = "script", 'S', "FILE", RECORDING },
 	{ .name = "event", 'E', "EVENT", RECORDING },
 	{ .name = "Event", 0, "EVENT", RECORDING },
 	{ .name = "list-event", 0, NULL, RECORDING },

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/option_file.h"
 #include "cli/options.h"
+#include "script/script.h"
 
 enum { DEEPEST_OPTION_FILE = 8, MOST_OPTION_FILES = 1000 };
 
@@ -19,6 +20,7 @@ struct parser {
 	struct settings *settings;
 	ARRAY(struct given_option) given;
 	bool record_first;
+	bool in_script; // the words are from its "uftrace-option:" comments
 	unsigned depth, files;
 	const char *file; // the option file being read, or NULL
 };
@@ -39,6 +41,17 @@ static char *spell(const struct given_option *given)
 				  xasprintf("--%s", given->row->name);
 }
 
+// Those from number `first` on.
+static struct error *parse_owned_words(struct parser *parser, size_t first)
+{
+	const struct strings *owned = &parser->settings->owned;
+	_cleanup_free_ char **words = xcalloc(owned->count - first + 1, sizeof(*words));
+
+	for (size_t i = first; i < owned->count; i++)
+		words[i - first] = owned->items[i];
+	return parse_words(parser, words);
+}
+
 static struct error *read_option_file(struct parser *parser, const char *path)
 {
 	struct strings *owned = &parser->settings->owned;
@@ -50,17 +63,12 @@ static struct error *read_option_file(struct parser *parser, const char *path)
 				  "remove the --opt-file that leads back");
 	TRY(option_file_read(path, owned));
 
-	_cleanup_free_ char **words = xcalloc(owned->count - first + 1, sizeof(*words));
-
-	for (size_t i = first; i < owned->count; i++)
-		words[i - first] = owned->items[i];
-
 	const char *outer_file = parser->file;
 
 	parser->file = path;
 	parser->depth++;
 
-	struct error *err = parse_words(parser, words);
+	struct error *err = parse_owned_words(parser, first);
 
 	parser->file = outer_file;
 	parser->depth--;
@@ -159,6 +167,12 @@ static bool runs_program(const struct parser *parser)
 	       parser->record_first;
 }
 
+// The words after a program, or after a script's first argument, are not ours.
+static bool passes_words_on(const struct parser *parser)
+{
+	return runs_program(parser) || parser->settings->command->bit == FOR_SCRIPT;
+}
+
 static struct error *parse_words(struct parser *parser, char **words)
 {
 	struct settings *settings = parser->settings;
@@ -176,7 +190,10 @@ static struct error *parse_words(struct parser *parser, char **words)
 		} else if (named &&
 			   (!settings->command || (parser->depth && named == settings->command))) {
 			settings->command = named;
-		} else if (runs_program(parser)) {
+		} else if (parser->in_script) {
+			return error_hint(error_usage("'%s' is not an option", word),
+					  "name the program on the command line");
+		} else if (passes_words_on(parser)) {
 			// A program on the command line replaces one in an option file.
 			settings->operands.count = 0;
 			for (words--; *words; words++)
@@ -184,6 +201,37 @@ static struct error *parse_words(struct parser *parser, char **words)
 		} else {
 			array_push(&settings->operands, word);
 		}
+	}
+	return NULL;
+}
+
+static struct error *parse_script_line(struct parser *parser, const char *line)
+{
+	struct strings *owned = &parser->settings->owned;
+	size_t first = owned->count;
+
+	TRY(option_file_split((const uint8_t *)line, strlen(line), owned));
+	return parse_owned_words(parser, first);
+}
+
+// A script says in its comments what it needs to have recorded.
+static struct error *read_script_options(struct parser *parser)
+{
+	_cleanup_strings_ struct strings lines = {};
+	const char *path = NULL;
+
+	array_for_each(given, &parser->given)
+		path = given->row->letter == 'S' ? given->value : path;
+	if (!path || !*path || !runs_program(parser))
+		return NULL;
+	TRY(script_read_options(path, &lines));
+	parser->file = path;
+	parser->in_script = true;
+	array_for_each(line, &lines) {
+		struct error *err = parse_script_line(parser, *line);
+
+		if (err)
+			return error_wrap(err, "%s: uftrace-option", path);
 	}
 	return NULL;
 }
@@ -218,7 +266,7 @@ static struct error *apply_options(struct parser *parser)
 
 	if (command && !command->run)
 		return error_hint(error_usage("the command '%s' is not built yet", command->name),
-				  "the commands so far are record, replay, live, report and info; "
+				  "--help lists the commands; "
 				  "to trace a program of that name, write: live %s",
 				  command->name);
 	array_for_each(given, &parser->given) {
@@ -275,7 +323,10 @@ struct error *settings_parse(struct settings *settings, const struct persona *pe
 	array_push(&settings->owned, text_join(arguments, count, " "));
 	settings->record.command_line = settings->owned.items[0];
 
-	struct error *err = parse_words(&parser, arguments + !!count) ?: apply_options(&parser);
+	struct error *err = parse_words(&parser, arguments + !!count);
+
+	err = err ?: read_script_options(&parser);
+	err = err ?: apply_options(&parser);
 
 	array_free(&parser.given);
 	array_push(&settings->operands, NULL);

@@ -28,6 +28,7 @@ struct settings {
 	struct report_options report;
 	const char *fields;
 	const char *format;
+	const char *script;
 	const char *diff_directory;
 	bool has_diff_policy;
 	uint32_t max_stack;

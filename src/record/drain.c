@@ -34,6 +34,7 @@ struct drain {
 	struct timeline *timeline;
 	struct sieve_rules *rules;
 	struct trace_writer *writer;
+	struct trace_observer observer;
 	const struct catalog *catalog;
 	pid_t program; // when it dies, its threads are left for drain_note_death() to report
 	bool sieved;
@@ -72,6 +73,20 @@ struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct 
 	drain->deaths = (struct deaths){ drain->catalog, rules->filters->options.demangle };
 	drain->sieved = !runtime_filters_exactly(rules->filters);
 	return drain;
+}
+
+void drain_set_observer(struct drain *drain, struct trace_observer observer)
+{
+	drain->observer = observer;
+}
+
+static void store(struct drain *drain, struct source *source, const struct event *events,
+		  size_t count)
+{
+	trace_writer_append(drain->writer, &source->writer, events, count);
+	if (drain->observer.see && count)
+		drain->observer.see(drain->observer.context, drain->catalog, source->writer.stream,
+				    events, count);
 }
 
 void drain_free(struct drain *drain)
@@ -204,7 +219,7 @@ static void take_words(struct drain *drain, struct source *source, uint32_t inde
 
 		struct events *events = sift(drain, source);
 
-		trace_writer_append(drain->writer, &source->writer, events->items, events->count);
+		store(drain, source, events->items, events->count);
 	}
 }
 
@@ -273,14 +288,13 @@ static void close_source(struct drain *drain, struct source *source, enum ending
 
 	while (entries && event_closes(events->items[entries - 1].kind))
 		entries--;
-	trace_writer_append(drain->writer, &source->writer, events->items, entries);
+	store(drain, source, events->items, entries);
 	if (ending == ENDING_SIGNALED)
 		deaths_list_calls(&drain->deaths, &source->task, &source->writer.stack);
 	else if (ending == ENDING_UNEXPLAINED)
 		deaths_report_child(&drain->deaths, &source->task, &source->writer.stack);
 	if (entries < events->count)
-		trace_writer_append(drain->writer, &source->writer, events->items + entries,
-				    events->count - entries);
+		store(drain, source, events->items + entries, events->count - entries);
 	trace_writer_end_stream(drain->writer, &source->writer);
 
 	array_for_each(index, &source->chunks)

@@ -3,6 +3,7 @@
 
 #include "abi/pool.h"
 #include "analysis/sieve.h"
+#include "record/observer.h"
 #include "record/timeline.h"
 #include "trace/writer.h"
 
@@ -11,6 +12,7 @@ struct drain;
 struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct sieve_rules *rules,
 			   struct trace_writer *writer, pid_t program);
 void drain_free(struct drain *drain);
+void drain_set_observer(struct drain *drain, struct trace_observer observer);
 
 // Takes the chunks that are full. False if there were none.
 bool drain_full_chunks(struct drain *drain);

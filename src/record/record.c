@@ -307,6 +307,7 @@ static struct error *begin(struct session *session)
 		.drain = drain_create(session->shared.pool, &session->timeline, &session->rules,
 				      session->writer, session->child.pid),
 	};
+	drain_set_observer(session->requests.drain, options->observer);
 	describe_start(session);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "filter/filters.h"
+#include "record/observer.h"
 
 struct record_options {
 	char **command; // the program and its arguments, ended by NULL
@@ -13,6 +14,7 @@ struct record_options {
 	const char *version;
 	const char *name; // ours, for advice
 	struct filter_options filters;
+	struct trace_observer observer;
 	clockid_t clock;
 	bool force;
 	bool nested_library_calls;

@@ -1,0 +1,100 @@
+#include <fcntl.h>
+
+#include "cli/commands.h"
+#include "script/script.h"
+
+static struct error *open_script(const struct settings *settings, bool recording,
+				 struct script **ret)
+{
+	return script_open(
+		&(struct script_options){
+			.path = settings->script,
+			.recording = recording,
+			.version = settings->persona->version,
+			.commands = settings->operands.items,
+			.match = settings->selection.filters.match,
+			.demangle = settings->selection.filters.demangle,
+			.nest_fibers = settings->persona->nest_fibers,
+		},
+		ret);
+}
+
+static void follow(void *script, const struct catalog *catalog, uint32_t stream,
+		   const struct event *events, size_t count)
+{
+	script_follow(script, catalog, stream, events, count);
+}
+
+struct error *record_with_script(const struct settings *settings, struct record_options *options,
+				 struct record_result *result, int *script_status)
+{
+	struct script *script;
+	struct error *err = NULL;
+
+	TRY(open_script(settings, true, &script));
+
+	bool began = script_begin(script);
+
+	options->observer = (struct trace_observer){ follow, script };
+	if (began)
+		err = record(options, result);
+
+	struct error *failure = script_close(script, script_status);
+
+	if (failure && failure->kind == ERROR_CLOSED_PIPE)
+		error_free(take_ptr(failure));
+	if (!began && !failure)
+		failure = error_hint(error_new("the script ended before the program was run"),
+				     "to record without it, leave out -S");
+	else if (began && failure && !err)
+		failure = error_hint(failure, "the recording went on without it");
+	return error_first(err, failure);
+}
+
+static struct error *run_script(struct settings *settings, struct selection *selection, int *status)
+{
+	struct script *script;
+
+	TRY(open_script(settings, false, &script));
+	if (script_begin(script))
+		script_replay(script, selection);
+	return script_close(script, status);
+}
+
+// A script writes to standard output itself, so a pager has to take that descriptor's place.
+static struct error *run_paged(struct settings *settings, struct selection *selection, int *status)
+{
+	_cleanup_close_ int original = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	struct output out;
+
+	open_output(settings, &out);
+	dup2(out.fd, STDOUT_FILENO);
+
+	struct error *err = run_script(settings, selection, status);
+
+	dup2(original, STDOUT_FILENO);
+	return error_first(err, close_output(&out));
+}
+
+struct error *command_script(struct settings *settings, int *status)
+{
+	_cleanup_selection_ struct selection selection = {};
+	const char *directory;
+
+	if (!settings->script)
+		return error_hint(error_create(ERROR_SORT_KEY, "no script is named"),
+				  "write: %s script -S FILE.py, or -S FILE.lua",
+				  settings->persona->name);
+
+	// Without --record the operands are the script's, and name no program.
+	size_t operands = settings->operands.count;
+
+	settings->operands.count = settings->record_first ? operands : 0;
+	TRY(prepare_analysis(settings, &directory, status));
+	TRY(selection_init(&selection, directory, &settings->selection));
+
+	struct error *err = run_paged(settings, &selection, status);
+
+	trace_warn_of_gaps(selection.trace);
+	return err;
+}
