@@ -114,7 +114,7 @@ static void add_recorded_triggers(struct selection *selection)
 struct error *selection_init(struct selection *selection, const char *path,
 			     const struct selection_options *options)
 {
-	*selection = (struct selection){};
+	*selection = (struct selection){ .notes = options->notes };
 	TRY(filters_init(&selection->filters, &options->filters));
 	TRY(trace_open(path, &selection->trace));
 

@@ -4,7 +4,15 @@
 #include "analysis/sieve.h"
 #include "trace/reader.h"
 
+struct note_options {
+	bool no_values;
+	bool no_points;
+	bool outer_points; // also those outside every call
+	unsigned style; // of values as text: see trace/value_text.h
+};
+
 struct selection_options {
+	struct note_options notes;
 	struct filter_options filters;
 	ARRAY(int32_t) tids; // empty for all
 	bool compensate;
@@ -16,6 +24,7 @@ struct selection {
 	struct trace *trace;
 	struct filters filters;
 	struct sieve_rules rules;
+	struct note_options notes;
 	bool sieved; // false if every event passes unchanged
 	bool *streams; // which are selected
 	char **names; // by function, made as needed

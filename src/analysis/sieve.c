@@ -100,6 +100,7 @@ void sieve_init(struct sieve *sieve, const struct sieve_rules *rules)
 void sieve_deinit(struct sieve *sieve)
 {
 	array_free(&sieve->calls);
+	held_notes_deinit(&sieve->held);
 }
 
 static bool is_on(const struct sieve *sieve)
@@ -162,11 +163,22 @@ static void pass_open_calls(struct sieve *sieve, struct events *out)
 		} else if (sieve->rules->backtraces && (call->actions & ACTION_BACKTRACE)) {
 			give_backtrace(sieve, sieve->passed, out);
 		}
-		array_push(out, opening);
+		if (unlikely(sieve->held.notes.count))
+			held_notes_release(&sieve->held, sieve->passed, &opening, out);
+		else
+			array_push(out, opening);
 	}
 }
 
-static inline void close_call(struct sieve *sieve, uint32_t kind, struct events *out)
+static inline void give_note(const struct sieve *sieve, const struct event *note,
+			     struct events *out)
+{
+	give(out, sieve->time, note->kind, note->function, note->value);
+}
+
+// `values` may be NULL, here and in open_call().
+static _inlined_ void close_call(struct sieve *sieve, uint32_t kind, const struct event *values,
+				 struct events *out)
 {
 	const struct sieve_call *call = array_last(&sieve->calls);
 	bool callers_only = sieve->rules->filters->actions & ACTION_CALLER;
@@ -187,16 +199,28 @@ static inline void close_call(struct sieve *sieve, uint32_t kind, struct events 
 	}
 	if (sieve->passed == sieve->calls.count) {
 		sieve->passed--;
+		if (values && call->in_scope && kind == EVENT_EXIT)
+			give_note(sieve, values, out);
 		if (call->in_scope)
 			give(out, sieve->time, kind, 0, 0);
+	} else if (unlikely(sieve->held.notes.count)) {
+		held_notes_drop(&sieve->held, sieve->calls.count - 1);
 	}
 	sieve->calls.count--;
+}
+
+static void hold_note(struct sieve *sieve, const struct event *note)
+{
+	struct event timed = *note;
+
+	timed.time = sieve->time;
+	held_notes_add(&sieve->held, sieve->calls.count - 1, &timed);
 }
 
 static void end_stream(struct sieve *sieve, struct events *out)
 {
 	while (sieve->calls.count)
-		close_call(sieve, EVENT_CUT, out);
+		close_call(sieve, EVENT_CUT, NULL, out);
 	sieve->ended = true;
 }
 
@@ -213,7 +237,8 @@ static void fire_switches(struct sieve *sieve, uint32_t actions, struct events *
 				});
 }
 
-static inline void open_call(struct sieve *sieve, const struct event *event, struct events *out)
+static _inlined_ void open_call(struct sieve *sieve, const struct event *event,
+				const struct event *values, struct events *out)
 {
 	const struct filters *filters = sieve->rules->filters;
 	const struct treatment *treatment = &sieve->rules->treatments.items[event->function];
@@ -258,14 +283,20 @@ static inline void open_call(struct sieve *sieve, const struct event *event, str
 	call->began_on = on;
 	sieve->calls.count++;
 
-	if (verdict == SCOPE_SHOWN && on && !is_fiber && !threshold &&
-	    !(filters->actions & ACTION_CALLER)) {
-		if (likely(sieve->passed == depth && !actions)) {
+	if (verdict == SCOPE_SHOWN && on && !is_fiber) {
+		bool is_wanted = !threshold && !(filters->actions & ACTION_CALLER);
+
+		if (is_wanted && likely(sieve->passed == depth && !actions)) {
+			if (values)
+				give_note(sieve, values, out);
 			give(out, sieve->time, event->kind, event->function, call->opening.value);
 			sieve->passed++;
-		} else {
-			pass_open_calls(sieve, out);
+			return;
 		}
+		if (values)
+			hold_note(sieve, values);
+		if (is_wanted)
+			pass_open_calls(sieve, out);
 	}
 	if (unlikely(actions & ACTION_FINISH))
 		end_stream(sieve, out);
@@ -311,9 +342,38 @@ static inline void advance_to(struct sieve *sieve, const struct event *event)
 		sieve->off = switches->items[sieve->next_switch++].kind == EVENT_TRACE_OFF;
 }
 
+// A point passes if the call that it happened in does.
+static void take_point(struct sieve *sieve, const struct event *point, struct events *out)
+{
+	if (!is_on(sieve) || (sieve->calls.count && !array_last(&sieve->calls)->in_scope))
+		return;
+	if (sieve->passed == sieve->calls.count)
+		give_note(sieve, point, out);
+	else
+		hold_note(sieve, point);
+}
+
+// Takes the event that the values belong to as well. False if none follows.
+static bool take_values(struct sieve *sieve, const struct event *values, const struct event *end,
+			struct events *out)
+{
+	const struct event *event = values + 1;
+
+	if (event == end || event->time != values->time ||
+	    (event->kind != EVENT_ENTRY && event->kind != EVENT_EXIT))
+		return false;
+	advance_to(sieve, event);
+	if (event->kind == EVENT_ENTRY)
+		open_call(sieve, event, values, out);
+	else
+		close_call(sieve, EVENT_EXIT, values, out);
+	return true;
+}
+
 void sieve_process(struct sieve *sieve, const struct event *events, size_t count,
 		   struct events *out)
 {
+	held_notes_take_back(&sieve->held);
 	for (const struct event *event = events; event < events + count && !sieve->ended; event++) {
 		if (unlikely(event->time > sieve->rules->stop)) {
 			uint64_t stop = MAX(sieve->rules->stop, sieve->real_time);
@@ -324,9 +384,13 @@ void sieve_process(struct sieve *sieve, const struct event *events, size_t count
 		}
 		advance_to(sieve, event);
 		if (event_closes(event->kind)) {
-			close_call(sieve, event->kind, out);
+			close_call(sieve, event->kind, NULL, out);
 		} else if (event_opens(event->kind)) {
-			open_call(sieve, event, out);
+			open_call(sieve, event, NULL, out);
+		} else if (event->kind == EVENT_VALUES) {
+			event += take_values(sieve, event, events + count, out);
+		} else if (event->kind == EVENT_POINT) {
+			take_point(sieve, event, out);
 		} else if (event->kind != EVENT_LOST) {
 			sieve->off = event->kind == EVENT_TRACE_OFF;
 		} else if (is_on(sieve)) {

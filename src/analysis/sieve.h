@@ -4,6 +4,7 @@
 // A call that is left out is as if it had never been traced: its time belongs to its caller.
 #pragma once
 
+#include "analysis/held_notes.h"
 #include "filter/filters.h"
 #include "trace/catalog.h"
 #include "trace/event.h"
@@ -44,6 +45,7 @@ struct sieve {
 	const struct sieve_rules *rules;
 	ARRAY(struct sieve_call) calls;
 	size_t passed; // the calls below this depth have been given out, or never will be
+	struct held_notes held;
 	size_t next_switch;
 	bool off;
 	bool ended;
@@ -55,5 +57,6 @@ void sieve_init(struct sieve *sieve, const struct sieve_rules *rules);
 void sieve_deinit(struct sieve *sieve);
 
 // Appends to `out` what is now known to pass. An entry may be held back until its call ends.
+// Notes go with their call. Those in `out` last as long as `events` do, and until the next call here.
 void sieve_process(struct sieve *sieve, const struct event *events, size_t count,
 		   struct events *out);

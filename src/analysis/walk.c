@@ -28,6 +28,7 @@ struct waiting_stream {
 
 struct walk {
 	struct selection *selection;
+	bool gives_values, gives_points;
 	ARRAY(struct waiting_stream) waiting; // latest first
 	ARRAY(struct lane *) heap; // by the time of the next event
 	uint64_t quiet_until; // no other stream has an event before this
@@ -54,6 +55,15 @@ struct walk *walk_create(struct selection *selection)
 				   (struct waiting_stream){ trace->extents[i].first_time, i });
 	}
 	array_sort(&walk->waiting, compare_waiting);
+	return walk;
+}
+
+struct walk *walk_create_with_notes(struct selection *selection)
+{
+	struct walk *walk = walk_create(selection);
+
+	walk->gives_values = !selection->notes.no_values;
+	walk->gives_points = !selection->notes.no_points;
 	return walk;
 }
 
@@ -140,6 +150,7 @@ static void start_stream(struct walk *walk, uint32_t stream)
 
 	stream_cursor_init(&lane->cursor, selection->trace, stream,
 			   may_seek ? selection->rules.start : 0);
+	lane->cursor.chunk.gives_notes = walk->gives_values || walk->gives_points;
 	sieve_init(&lane->sieve, &selection->rules);
 	if (!lane_refill(lane, selection->sieved)) {
 		lane_free(lane);
@@ -249,19 +260,50 @@ static void follow_fibers(struct walk *walk, struct lane *lane, const struct eve
 		suspend_call(walk, lane, call, event->time);
 }
 
+// Whether the note is a step of its own.
+static bool is_shown_point(const struct walk *walk, const struct lane *lane,
+			   const struct event *note)
+{
+	return note->kind == EVENT_POINT && walk->gives_points &&
+	       (lane->stack.count || walk->selection->notes.outer_points);
+}
+
+// Values go with the next event of their lane, which is in the same batch.
+static __attribute__((noinline)) const struct event *take_note(const struct walk *walk,
+							       struct lane *lane,
+							       const struct event *note,
+							       struct step *step)
+{
+	const struct event *event = note + 1;
+
+	if (is_shown_point(walk, lane, note))
+		return step->note = note;
+	if (note->kind == EVENT_POINT || lane->next == lane->ready.count ||
+	    event->time != note->time || (event->kind != EVENT_ENTRY && event->kind != EVENT_EXIT))
+		return NULL;
+	step->note = walk->gives_values ? note : NULL;
+	lane->next++;
+	return event;
+}
+
 bool walk_next(struct walk *walk, struct step *step)
 {
-	struct lane *lane = walk->heap.count ? walk->heap.items[0] : NULL;
-
-	if (unlikely(!lane || lane->next == lane->ready.count ||
-		     next_time(lane) >= walk->quiet_until)) {
-		lane = choose_lane(walk);
-		if (!lane)
-			return false;
-	}
-
-	const struct event *event = &lane->ready.items[lane->next++];
+	const struct event *event;
 	struct call *call = NULL;
+	struct lane *lane;
+
+	step->note = NULL;
+	do {
+		lane = walk->heap.count ? walk->heap.items[0] : NULL;
+		if (unlikely(!lane || lane->next == lane->ready.count ||
+			     next_time(lane) >= walk->quiet_until)) {
+			lane = choose_lane(walk);
+			if (!lane)
+				return false;
+		}
+		event = &lane->ready.items[lane->next++];
+	} while (unlikely(event_is_note(event->kind)) &&
+		 !(event = take_note(walk, lane, event, step)));
 
 	step->depth = lane->stack.count;
 	if (event_closes(event->kind)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/selection.h"
+#include "trace/values.h"
 
 struct step {
 	const struct event *event;
@@ -9,6 +10,9 @@ struct step {
 	// The call that the event opened or closed, or NULL for a mark. A call that was suspended
 	// comes back with its own kind, and with its start moved on by the time that it waited.
 	const struct call *call;
+	// The arguments of an EVENT_ENTRY, the result of an EVENT_EXIT, or the EVENT_POINT itself.
+	// NULL if there are none, and always in a walk without notes.
+	const struct event *note;
 	size_t depth; // the number of calls open around it, fibers' EVENT_ATTACH included
 	size_t fiber_depth; // the depth of the current fiber's outermost call, or 0
 };
@@ -16,12 +20,19 @@ struct step {
 struct walk;
 
 struct walk *walk_create(struct selection *selection);
+// Also gives values, and steps of kind EVENT_POINT, as far as the selection's options let it.
+struct walk *walk_create_with_notes(struct selection *selection);
 void walk_free(struct walk *walk);
 DEFINE_CLEANUP(struct walk *, walk_free)
 #define _cleanup_walk_ _cleanup_(walk_free_pointer)
 
 // The step borrows the walk's memory until the next call. False at the end.
 bool walk_next(struct walk *walk, struct step *step);
+
+static inline struct values step_values(const struct selection *selection, const struct step *step)
+{
+	return note_values(&selection->trace->catalog.types, step->note);
+}
 
 // A call on a fiber that was suspended and never continued.
 struct stranded_call {

@@ -13,6 +13,7 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+#define _inlined_ inline __attribute__((always_inline))
 #define _printf_(string, first) __attribute__((format(printf, string, first)))
 #define _cleanup_(function) __attribute__((cleanup(function)))
 #define _cleanup_free_ _cleanup_(free_pointer)

@@ -5,10 +5,10 @@
 
 #include "base/bytes.h"
 
-// The length of the printable character at `text`, or 0.
-static size_t printable_length(const uint8_t *text)
+size_t text_character_length(const char *bytes, size_t size)
 {
 	static const uint32_t least[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
+	const uint8_t *text = (const uint8_t *)bytes;
 
 	if (*text < 0x80)
 		return *text >= 0x20 && *text != 0x7f;
@@ -19,7 +19,7 @@ static size_t printable_length(const uint8_t *text)
 	uint32_t code = *text & (0x7f >> length);
 
 	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
+		if (i == size || (text[i] & 0xc0) != 0x80)
 			return 0;
 		code = code << 6 | (text[i] & 0x3f);
 	}
@@ -35,7 +35,7 @@ char *text_printable(const char *text)
 	struct buffer copy = {};
 
 	for (const uint8_t *at = (const uint8_t *)text; *at;) {
-		size_t length = printable_length(at);
+		size_t length = text_character_length((const char *)at, SIZE_MAX);
 		char escape[5];
 
 		if (length)

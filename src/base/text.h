@@ -7,6 +7,9 @@
 // and bytes that are not UTF-8 become \xNN.
 char *text_printable(const char *text);
 
+// The length of the character at the start of `size` bytes, or 0 if it is not safe in that sense.
+size_t text_character_length(const char *bytes, size_t size);
+
 // Appends the parts between separators, without the blanks around them. Skips empty parts.
 void text_split(const char *text, const char *separators, struct strings *parts);
 

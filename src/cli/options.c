@@ -209,6 +209,9 @@ const struct option_row option_rows[] = {
 
 	{ "output-fields", 'f', "FIELD,...", ANALYSING, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
 	{ "format", 0, "FORMAT", ANALYSING, set_text, AT(format), "normal, or csv for a report" },
+	{ "no-args", 0, NULL, SELECTING, set_flag, AT(selection.notes.no_values), "No arguments or return values" },
+	{ "no-event", 0, NULL, FILTERING, set_flag, AT(selection.notes.no_points), "No events, such as those of read= and -W" },
+	{ "event-full", 0, NULL, SELECTING, set_flag, AT(selection.notes.outer_points), "Also the events outside every call" },
 	{ "no-merge", 0, NULL, REPLAYING, set_flag, AT(replay.no_merge), "Two lines even for a call with no callees" },
 	{ "no-comment", 0, NULL, REPLAYING, set_flag, AT(replay.no_comment), "No name after a closing brace" },
 	{ "flat", 0, NULL, REPLAYING, set_flag, AT(replay.flat), "One line for each event, not indented" },
@@ -247,11 +250,8 @@ const struct option_row option_rows[] = {
 	{ "no-pltbind", 0, NULL, RECORDING, accept, 0, NULL },
 	{ "kernel-buffer", 0, "SIZE", RECORDING, accept, 0, NULL },
 	{ "kernel-skip-out", 0, NULL, FILTERING, accept, 0, NULL },
-	{ "no-event", 0, NULL, FILTERING, accept, 0, NULL },
 	{ "no-sched", 0, NULL, FILTERING, accept, 0, NULL },
 	{ "no-sched-preempt", 0, NULL, FILTERING, accept, 0, NULL },
-	{ "event-full", 0, NULL, SELECTING, accept, 0, NULL },
-	{ "no-args", 0, NULL, REPLAYING | FOR_SCRIPT | FOR_TUI, accept, 0, NULL },
 	{ "no-callsite", 0, NULL, REPLAYING, accept, 0, NULL },
 
 	{ .name = "argument", 'A', "SPEC", RECORDING },

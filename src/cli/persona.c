@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "trace/value_text.h"
 
 #define FEATURES " ( x86_64 demangle zstd )"
 
@@ -26,6 +27,7 @@ static const struct persona uftrace = {
 	.uftrace_statuses = true,
 	.uftrace_counts = true,
 	.nest_fibers = true,
+	.value_style = VALUES_CLASSIC,
 };
 
 const struct persona *persona_for(const char *invoked_as)

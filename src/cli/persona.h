@@ -16,6 +16,7 @@ struct persona {
 	bool uftrace_statuses;
 	bool uftrace_counts; // a forked child's returns, and both halves of a library call, are calls
 	bool nest_fibers;
+	unsigned value_style;
 };
 
 const struct persona *persona_for(const char *invoked_as);

@@ -305,6 +305,7 @@ struct error *settings_parse(struct settings *settings, const struct persona *pe
 
 	*settings = (struct settings){
 		.persona = persona,
+		.selection.notes.style = persona->value_style,
 		.record = { .clock = CLOCK_MONOTONIC,
 			    .name = persona->name,
 			    .version = persona->version,

@@ -22,6 +22,7 @@ void catalog_init(struct catalog *catalog)
 	*catalog = (struct catalog){};
 	extend_modules(catalog, 1);
 	extend_functions(catalog, 1);
+	value_types_init(&catalog->types);
 }
 
 void catalog_deinit(struct catalog *catalog)
@@ -40,6 +41,7 @@ void catalog_deinit(struct catalog *catalog)
 	array_free(&catalog->functions);
 	array_free(&catalog->streams);
 	array_free(&catalog->properties);
+	value_types_deinit(&catalog->types);
 	map_deinit(&catalog->biases);
 }
 
@@ -169,6 +171,9 @@ bool catalog_read_section(struct catalog *catalog, unsigned type, struct bytes *
 		break;
 	case SECTION_MAPPING:
 		read_mapping(catalog, payload);
+		break;
+	case SECTION_TYPE:
+		value_types_read(&catalog->types, payload, most_ids);
 		break;
 	default: // from a later release, and safe to skip
 		break;

@@ -1,9 +1,10 @@
-// Everything in a trace but its events: modules, functions, threads and properties.
+// Everything in a trace but its events: modules, functions, threads, types and properties.
 // Ids are indexes. Module 0, function 0 and image 0 stand for what is unknown.
 #pragma once
 
 #include "base/bytes.h"
 #include "base/map.h"
+#include "trace/types.h"
 
 struct module {
 	char *path;
@@ -47,6 +48,7 @@ struct catalog {
 	ARRAY(struct function) functions;
 	ARRAY(struct stream) streams;
 	ARRAY(struct property) properties;
+	struct value_types types;
 	struct map biases; // image and module to load bias, with bit 0 set
 };
 

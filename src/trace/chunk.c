@@ -3,6 +3,8 @@
 #include <zstd.h>
 
 #include "base/file.h"
+#include "trace/note.h"
+#include "trace/values.h"
 
 void chunk_deinit(struct chunk *chunk)
 {
@@ -155,6 +157,18 @@ static uint16_t next_op(struct bytes *ops)
 	return op;
 }
 
+static bool decode_note(struct chunk *chunk, struct event *event)
+{
+	size_t size = bytes_number(&chunk->data);
+	const uint8_t *bytes = bytes_take(&chunk->data, size);
+
+	if (!chunk->gives_notes || !bytes ||
+	    !note_has_known_type(&chunk->trace->catalog.types, bytes_over(bytes, size)))
+		return false;
+	*event = note_event(0, bytes, size);
+	return true;
+}
+
 // Everything but a plain entry or exit. False if there is no event to give.
 static bool decode_rare(struct chunk *chunk, uint16_t op, struct event *event)
 {
@@ -166,8 +180,7 @@ static bool decode_rare(struct chunk *chunk, uint16_t op, struct event *event)
 		event->kind = EVENT_ENTRY;
 		function = (uint64_t)(op - OP_WIDE_ENTRY) << 16 | next_op(&chunk->ops);
 	} else if (op == OP_NOTE) {
-		bytes_take(&chunk->data, bytes_number(&chunk->data));
-		return false;
+		return decode_note(chunk, event);
 	} else if (op > EVENT_LOST) {
 		chunk->data.failed = true;
 	} else if (!event_closes(op)) {
@@ -178,7 +191,7 @@ static bool decode_rare(struct chunk *chunk, uint16_t op, struct event *event)
 	return true;
 }
 
-size_t chunk_decode(struct chunk *chunk, struct event *events, size_t count)
+static size_t decode(struct chunk *chunk, struct event *events, size_t count)
 {
 	size_t function_count = chunk->trace->catalog.functions.count, depth = chunk->depth;
 	struct bytes ops = chunk->ops, data = chunk->data;
@@ -226,4 +239,20 @@ size_t chunk_decode(struct chunk *chunk, struct event *events, size_t count)
 	chunk->depth = depth;
 	chunk->time = time;
 	return event - events;
+}
+
+size_t chunk_decode(struct chunk *chunk, struct event *events, size_t count)
+{
+	// The last place is kept for the event that values belong to.
+	size_t given = decode(chunk, events, count - chunk->gives_notes);
+
+	while (unlikely(chunk->gives_notes) && given && events[given - 1].kind == EVENT_VALUES) {
+		if (!decode(chunk, &events[given], 1))
+			given--;
+		else if (events[given].kind != EVENT_VALUES)
+			given++;
+		else
+			events[given - 1] = events[given];
+	}
+	return given;
 }

@@ -10,6 +10,7 @@ struct chunk {
 	uint32_t sequence;
 	uint64_t time; // of the last event decoded; at first, of the first event
 	size_t depth; // the number of calls open at that point
+	bool gives_notes; // for the reader to set
 	bool is_foreign; // after a failed load: an intact section of another type
 
 	const struct trace *trace;
@@ -34,5 +35,6 @@ bool chunk_load_entry(struct chunk *chunk, struct trace *trace, const struct ind
 void chunk_open_calls(const struct chunk *chunk, struct call_stack *stack);
 
 // Decodes up to `count` events, and returns how many; 0 at the end. They are in time order, name
-// functions of the catalog, and close only calls that are open.
+// functions of the catalog, and close only calls that are open. With notes, `count` is at least 2,
+// and they borrow the chunk's memory until the next load.
 size_t chunk_decode(struct chunk *chunk, struct event *events, size_t count);

@@ -24,6 +24,10 @@ enum event_kind {
 	EVENT_TRACE_OFF,
 	EVENT_FINISH,
 	EVENT_CALLER, // caller number `value` of the next entry, for the backtrace trigger
+
+	// Notes, which only a reader that asks for them is given: see trace/note.h.
+	EVENT_VALUES, // of the entry or exit that comes next, in the same batch and at the same time
+	EVENT_POINT, // something that happened at one moment, inside the innermost open call
 };
 
 struct event {
@@ -45,6 +49,11 @@ static inline bool event_closes(uint32_t kind)
 static inline bool event_opens(uint32_t kind)
 {
 	return kind >= EVENT_ENTRY && kind <= EVENT_ATTACH;
+}
+
+static inline bool event_is_note(uint32_t kind)
+{
+	return kind == EVENT_VALUES || kind == EVENT_POINT;
 }
 
 // An open call.

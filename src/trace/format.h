@@ -27,6 +27,7 @@ enum section_type {
 	SECTION_STREAM,
 	SECTION_MAPPING,
 	SECTION_CHUNK,
+	SECTION_TYPE,
 };
 
 enum { SECTION_MAGIC = 0x54434553, SECTION_COMPRESSED = 1 << 0 };
@@ -63,6 +64,8 @@ enum {
 	MAX_PLANE_BYTES = 4 << 20,
 	MAX_FUNCTIONS = 1 << 28,
 	MAX_DEPTH = 1 << 24,
+	MAX_NOTE_BYTES = 1 << 20,
+	MAX_VALUE_DEPTH = 16, // of values within values
 	MAX_REFERENCES = 64, // from one chunk's open calls back to earlier chunks
 };
 

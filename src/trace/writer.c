@@ -9,9 +9,11 @@
 
 #include "base/file.h"
 #include "trace/format.h"
+#include "trace/note.h"
 
 enum {
 	CHUNK_EVENTS = 32 << 10,
+	CHUNK_NOTE_BYTES = 256 << 10, // a chunk ends before the next note, once it has so many
 	FLUSH_BYTES = 256 << 10,
 	// A stack up to this deep is stored whole in every chunk.
 	SHALLOW_DEPTH = 256,
@@ -28,6 +30,8 @@ struct trace_writer {
 	char *path;
 	struct catalog catalog;
 	size_t functions_written;
+	struct strings type_keys;
+	struct map type_ids; // by key
 	int fds[FILE_COUNT];
 	struct buffer pending[FILE_COUNT];
 	uint64_t events_size; // pending bytes included
@@ -39,9 +43,11 @@ struct trace_writer {
 	struct stream_writer *stream;
 	struct buffer head;
 	uint64_t first_time, time;
-	size_t op_count, data_size;
-	uint16_t ops[2 * CHUNK_EVENTS];
-	uint8_t data[3 * NUMBER_MAX_BYTES * CHUNK_EVENTS];
+	size_t op_count, data_size, note_bytes;
+	bool is_full; // of notes
+	// Values and their event stay together, so there may be one event more.
+	uint16_t ops[2 * (CHUNK_EVENTS + 1)];
+	uint8_t data[3 * NUMBER_MAX_BYTES * (CHUNK_EVENTS + 1) + CHUNK_NOTE_BYTES + MAX_NOTE_BYTES];
 };
 
 // What is left of a failed start is no trace, and would be in the way of the next recording.
@@ -90,6 +96,8 @@ void trace_writer_free(struct trace_writer *writer)
 	}
 	buffer_deinit(&writer->head);
 	catalog_deinit(&writer->catalog);
+	strings_deinit(&writer->type_keys);
+	map_deinit(&writer->type_ids);
 	ZSTD_freeCCtx(writer->compressor);
 	free(writer->path);
 	free(writer);
@@ -198,6 +206,40 @@ uint32_t trace_writer_add_function(struct trace_writer *writer, const struct fun
 	return writer->catalog.functions.count - 1;
 }
 
+// The bytes as text, for a map.
+static char *key_of(const struct buffer *bytes)
+{
+	char *key = xcalloc(2 * bytes->count + 1, 1);
+
+	for (size_t i = 0; i < 2 * bytes->count; i++)
+		key[i] = (char)('a' + (bytes->items[i / 2] >> i % 2 * 4 & 15));
+	return key;
+}
+
+uint32_t trace_writer_add_type(struct trace_writer *writer, const struct value_type *type)
+{
+	_cleanup_buffer_ struct buffer payload = {};
+	struct buffer *meta = &writer->pending[FILE_META];
+
+	value_type_write(type, &payload);
+
+	_cleanup_free_ char *key = key_of(&payload);
+	uint32_t id = map_get_text(&writer->type_ids, key);
+
+	if (id)
+		return id;
+
+	size_t start = section_begin(meta);
+
+	id = value_types_add(&writer->catalog.types, type);
+	map_set_text(&writer->type_ids, key, id);
+	array_push(&writer->type_keys, take_ptr(key));
+	buffer_put_number(meta, id);
+	buffer_put_bytes(meta, payload.items, payload.count);
+	section_end(meta, start, SECTION_TYPE, 0);
+	return id;
+}
+
 static void write_stream(struct trace_writer *writer, uint32_t id)
 {
 	const struct stream *stream = &writer->catalog.streams.items[id];
@@ -299,7 +341,8 @@ static void begin_chunk(struct trace_writer *writer, struct stream_writer *strea
 {
 	writer->stream = stream;
 	writer->first_time = writer->time = time;
-	writer->op_count = writer->data_size = writer->head.count = 0;
+	writer->op_count = writer->data_size = writer->note_bytes = writer->head.count = 0;
+	writer->is_full = false;
 	buffer_put_number(&writer->head, stream->stream);
 	buffer_put_number(&writer->head, stream->sequence);
 	buffer_put_number(&writer->head, time);
@@ -360,8 +403,17 @@ static void end_chunk(struct trace_writer *writer)
 		write_pending(writer);
 }
 
-// The chunk has room for them.
-static void encode(struct trace_writer *writer, const struct event *events, size_t count)
+static uint8_t *put_note(struct trace_writer *writer, uint8_t *data, const struct event *note)
+{
+	struct bytes bytes = note_bytes(note);
+	size_t size = bytes_left(&bytes) <= MAX_NOTE_BYTES ? bytes_left(&bytes) : 0;
+
+	writer->note_bytes += size;
+	return mempcpy(encode_number(data, size), bytes.at, size);
+}
+
+// The chunk has room for their operations. Returns how many it took: all, unless notes fill it.
+static size_t encode(struct trace_writer *writer, const struct event *events, size_t count)
 {
 	struct call_stack stack = writer->stream->stack;
 	size_t least_depth = writer->stream->least_depth;
@@ -371,6 +423,7 @@ static void encode(struct trace_writer *writer, const struct event *events, size
 
 	for (const struct event *event = events; event < events + count; event++) {
 		uint32_t function = event->function;
+		uint8_t *start = data;
 
 		data = encode_number(data, event->time - time);
 		time = event->time;
@@ -380,14 +433,22 @@ static void encode(struct trace_writer *writer, const struct event *events, size
 			least_depth = MIN(least_depth, stack.count);
 			continue;
 		}
-		if (unlikely(event->kind != EVENT_ENTRY)) {
-			*op++ = event->kind;
-			data = encode_number(encode_number(data, function), event->value);
-		} else if (likely(function < OP_WIDE_ENTRY - OP_ENTRY)) {
+		if (likely(event->kind == EVENT_ENTRY && function < OP_WIDE_ENTRY - OP_ENTRY)) {
 			*op++ = OP_ENTRY + function;
-		} else {
+		} else if (event->kind == EVENT_ENTRY) {
 			*op++ = OP_WIDE_ENTRY + (function >> 16);
 			*op++ = function;
+		} else if (!event_is_note(event->kind)) {
+			*op++ = event->kind;
+			data = encode_number(encode_number(data, function), event->value);
+		} else if (writer->note_bytes < CHUNK_NOTE_BYTES) {
+			*op++ = OP_NOTE;
+			data = put_note(writer, data, event);
+		} else {
+			writer->is_full = true;
+			count = event - events;
+			time = count ? event[-1].time : writer->time;
+			data = start;
 		}
 		if (likely(event_opens(event->kind)))
 			call_stack_open(&stack, event);
@@ -397,18 +458,21 @@ static void encode(struct trace_writer *writer, const struct event *events, size
 	writer->op_count = op - writer->ops;
 	writer->data_size = data - writer->data;
 	writer->time = time;
+	return count;
 }
 
 void trace_writer_append(struct trace_writer *writer, struct stream_writer *stream,
 			 const struct event *events, size_t count)
 {
 	for (size_t part; count; events += part, count -= part) {
-		if (writer->stream != stream || writer->op_count >= CHUNK_EVENTS) {
+		if (writer->stream != stream || writer->op_count >= CHUNK_EVENTS ||
+		    writer->is_full) {
 			end_chunk(writer);
 			begin_chunk(writer, stream, events->time);
 		}
 		part = MIN(count, CHUNK_EVENTS - writer->op_count);
-		encode(writer, events, part);
+		part += part < count && events[part - 1].kind == EVENT_VALUES;
+		part = encode(writer, events, part);
 	}
 }
 

@@ -26,6 +26,9 @@ uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path,
 uint32_t trace_writer_add_function(struct trace_writer *writer, const struct function *function);
 uint32_t trace_writer_add_stream(struct trace_writer *writer, const struct stream *stream);
 
+// A type that is equal to an earlier one gets that one's id.
+uint32_t trace_writer_add_type(struct trace_writer *writer, const struct value_type *type);
+
 void trace_writer_rename_stream(struct trace_writer *writer, uint32_t stream, const char *name);
 void trace_writer_add_mapping(struct trace_writer *writer, uint32_t image, uint32_t module,
 			      uint64_t bias);
@@ -48,7 +51,8 @@ struct stream_writer {
 	}) references;
 };
 
-// Events come in time order, and never close more calls than they opened.
+// Events come in time order, and never close more calls than they opened. A note of more
+// than MAX_NOTE_BYTES is left out.
 void trace_writer_append(struct trace_writer *writer, struct stream_writer *stream,
 			 const struct event *events, size_t count);
 void trace_writer_end_stream(struct trace_writer *writer, struct stream_writer *stream);

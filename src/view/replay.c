@@ -4,6 +4,7 @@
 
 #include "analysis/walk.h"
 #include "base/progress.h"
+#include "trace/value_text.h"
 #include "view/format.h"
 #include "view/replay_fields.h"
 
@@ -25,7 +26,8 @@ enum line_kind { LINE_OPEN, LINE_LEAF, LINE_CLOSE, LINE_KINDS };
 // The text after the indentation, with at least SHORT_TEXT bytes that can be read.
 struct text {
 	char *bytes;
-	size_t length;
+	uint32_t length;
+	uint32_t name_end; // or the end of the closing brace: where values go
 };
 
 // A call that was still open when its stream ended.
@@ -54,6 +56,8 @@ struct printer {
 	bool waiting;
 	struct line waiting_line;
 	size_t waiting_level;
+	struct buffer arguments; // of that entry
+	struct buffer composed; // the text of a line with values
 };
 
 static struct text make_text(char *bytes)
@@ -84,6 +88,9 @@ static void make_texts(struct printer *printer, uint32_t function)
 			make_text(xasprintf("}" STYLE_GRAY " /* %s */" STYLE_RESET "\n", name));
 	else
 		texts[LINE_CLOSE] = make_text(xasprintf("} /* %s */\n", name));
+	texts[LINE_OPEN].name_end = strlen(on) + strlen(name) + strlen(off);
+	texts[LINE_LEAF].name_end = texts[LINE_OPEN].name_end;
+	texts[LINE_CLOSE].name_end = 1;
 }
 
 static void change_stream(struct printer *printer, uint32_t stream)
@@ -129,12 +136,56 @@ static inline void print_line(struct printer *printer, const struct line *line, 
 		output_flush(out);
 }
 
+static void format_note(const struct printer *printer, const struct event *note,
+			struct buffer *text)
+{
+	struct values values = note_values(&printer->catalog->types, note);
+	unsigned style = printer->selection->notes.style |
+			 (printer->out->color ? VALUES_COLORED : 0);
+
+	if (note->kind == EVENT_POINT)
+		point_format(text, values, style);
+	else
+		values_format(text, values, style);
+}
+
+// Uses up the waiting arguments.
+static struct text add_values(struct printer *printer, struct text plain, enum line_kind kind,
+			      const struct event *result)
+{
+	struct buffer *text = &printer->composed;
+	size_t rest = plain.name_end + (plain.bytes[plain.name_end] == '(' ? 2 : 0);
+
+	text->count = 0;
+	buffer_put_bytes(text, plain.bytes, printer->arguments.count ? plain.name_end : rest);
+	if (printer->arguments.count) {
+		array_push(text, '(');
+		buffer_put_bytes(text, printer->arguments.items, printer->arguments.count);
+		array_push(text, ')');
+		printer->arguments.count = 0;
+	}
+	if (result) {
+		buffer_put_bytes(text, " = ", 3);
+		format_note(printer, result, text);
+		buffer_put_bytes(text, ";", kind == LINE_CLOSE);
+	}
+	buffer_put_bytes(text, plain.bytes + rest, plain.length - rest);
+	array_reserve(text, SHORT_TEXT);
+	return (struct text){ (char *)text->items, text->count };
+}
+
+// `result` may be NULL.
 static inline void print_call(struct printer *printer, const struct line *line, size_t level,
-			      enum line_kind kind)
+			      enum line_kind kind, const struct event *result)
 {
 	if (unlikely(!printer->texts[line->function][kind].bytes))
 		make_texts(printer, line->function);
-	print_line(printer, line, level, printer->texts[line->function][kind]);
+
+	struct text text = printer->texts[line->function][kind];
+
+	if (unlikely(printer->arguments.count || result))
+		text = add_values(printer, text, kind, result);
+	print_line(printer, line, level, text);
 }
 
 // Takes over `comment`.
@@ -151,7 +202,8 @@ static void print_comment(struct printer *printer, const struct line *line, size
 static void print_waiting_entry(struct printer *printer)
 {
 	if (printer->waiting)
-		print_call(printer, &printer->waiting_line, printer->waiting_level, LINE_OPEN);
+		print_call(printer, &printer->waiting_line, printer->waiting_level, LINE_OPEN,
+			   NULL);
 	printer->waiting = false;
 }
 
@@ -172,7 +224,8 @@ static void print_exit(struct printer *printer, const struct step *step)
 		printer->waiting = false;
 		printer->waiting_line.duration = duration;
 		printer->waiting_line.has_duration = true;
-		print_call(printer, &printer->waiting_line, printer->waiting_level, LINE_LEAF);
+		print_call(printer, &printer->waiting_line, printer->waiting_level, LINE_LEAF,
+			   step->note);
 		return;
 	}
 
@@ -185,7 +238,15 @@ static void print_exit(struct printer *printer, const struct step *step)
 	};
 
 	print_waiting_entry(printer);
-	print_call(printer, &line, level_of(printer, step), LINE_CLOSE);
+	print_call(printer, &line, level_of(printer, step), LINE_CLOSE, step->note);
+}
+
+static char *describe_point(const struct printer *printer, const struct step *step)
+{
+	struct buffer text = {};
+
+	format_note(printer, step->note, &text);
+	return (char *)text.items;
 }
 
 // Everything but a call's entry and exit.
@@ -202,6 +263,12 @@ static void print_rare(struct printer *printer, const struct step *step)
 		print_comment(printer, &line, 0,
 			      xasprintf("[%2" PRIu64 "] %s", event->value,
 					selection_name(printer->selection, event->function)));
+	} else if (event->kind == EVENT_POINT) {
+		bool is_message = point_is_message(step_values(printer->selection, step));
+
+		line.is_point = true;
+		print_comment(printer, &line, is_message ? 0 : level_of(printer, step),
+			      describe_point(printer, step));
 	} else if (event->kind == EVENT_LOST) {
 		print_comment(printer, &line, 0,
 			      event->value ? xasprintf("LOST %" PRIu64 " calls", event->value) :
@@ -233,6 +300,8 @@ static inline void print_step(struct printer *printer, const struct step *step)
 		return;
 	}
 	print_waiting_entry(printer);
+	if (unlikely(step->note))
+		format_note(printer, step->note, &printer->arguments);
 	printer->waiting = true;
 	printer->waiting_level = level_of(printer, step);
 	printer->waiting_line = (struct line){ .time = step->event->time,
@@ -244,6 +313,13 @@ static void print_flat(struct printer *printer, const struct step *step)
 {
 	const struct event *event = step->event;
 
+	if (event->kind == EVENT_POINT) {
+		_cleanup_free_ char *text = describe_point(printer, step);
+
+		output_printf(printer->out, "[%" PRIu64 "] !!! %d: %s time (%" PRIu64 ")\n",
+			      printer->lines++, printer->catalog->streams.items[step->stream].tid,
+			      text, event->time);
+	}
 	if (event->kind != EVENT_ENTRY && event->kind != EVENT_EXIT)
 		return;
 	output_printf(printer->out, "[%" PRIu64 "] %s %d/%zu: ip (%s), time (%" PRIu64,
@@ -292,6 +368,8 @@ static void printer_deinit(struct printer *printer)
 	}
 	for (size_t i = 0; i < printer->catalog->streams.count; i++)
 		array_free(&printer->threads[i].unfinished);
+	buffer_deinit(&printer->arguments);
+	buffer_deinit(&printer->composed);
 	free(printer->texts);
 	free(printer->threads);
 	line_columns_deinit(&printer->columns);
@@ -312,7 +390,7 @@ struct error *replay(struct selection *selection, const struct replay_options *o
 
 	TRY(line_columns_choose(options->fields, &selection->filters.options, &chosen));
 
-	_cleanup_walk_ struct walk *walk = walk_create(selection);
+	_cleanup_walk_ struct walk *walk = walk_create_with_notes(selection);
 	_cleanup_(printer_deinit) struct printer printer = {
 		.selection = selection,
 		.catalog = catalog,

@@ -40,6 +40,8 @@ static inline char *put_tid(struct line_columns *columns, const struct line *lin
 
 static char *put_address(struct line_columns *columns, const struct line *line, char *at)
 {
+	if (line->is_point)
+		return at + sprintf(at, "%12s", "");
 	return at + sprintf(at, "%12" PRIx64,
 			    catalog_address(&columns->selection->trace->catalog, line->stream,
 					    line->function));
@@ -83,7 +85,7 @@ static char *put_module(struct line_columns *columns, const struct line *line, c
 
 		*name = text_printable(start);
 	}
-	return at + sprintf(at, "%16s", *name);
+	return at + sprintf(at, "%16s", line->is_point ? "" : *name);
 }
 
 enum { FIELD_DURATION = 1 << 0, FIELD_TID = 1 << 1, FIELD_TIME = 1 << 3, FIELD_ELAPSED = 1 << 5 };

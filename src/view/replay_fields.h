@@ -12,6 +12,7 @@ struct line {
 	uint64_t duration;
 	bool has_duration;
 	bool is_backtrace;
+	bool is_point; // has no function
 	uint32_t stream;
 	uint32_t function;
 };
