@@ -81,6 +81,12 @@ void call_tree_focus(struct call_tree *ret, const struct call_node *root, uint32
 // The inverted tree of `function`, or of EVERY_FUNCTION. The root's children are those functions,
 // and the children of any other node are its callers, at most `levels` deep. A node has the numbers
 // of the calls of its top function that came by that way, with recursion counted once in the total.
-// False if `levels` cut a path short.
+// Siblings are in order of that total. False if `levels` cut a path short.
 bool call_tree_invert(struct call_tree *ret, const struct call_node *root, uint32_t function,
 		      size_t levels);
+
+// Makes two trees of one shape, with the paths of both subtrees, each with the numbers of one.
+// `other_functions` gives the number that each of the other's functions is to have in them.
+void call_tree_align(struct call_tree *ret, struct call_tree *other_ret,
+		     const struct call_node *root, const struct call_node *other_root,
+		     const uint32_t *other_functions);

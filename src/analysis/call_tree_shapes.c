@@ -64,8 +64,45 @@ bool call_tree_invert(struct call_tree *ret, const struct call_node *root, uint3
 		is_whole &= caller == root;
 	}
 	array_free(&covered);
+	array_for_each(path, &paths)
+		path->first_start = ~path->numbers.total.sum; // so that the costliest comes first
 	paths_to_tree(&paths, ret);
 	if (function == EVERY_FUNCTION)
 		ret->items[0].numbers = root->numbers;
 	return is_whole;
+}
+
+// Adds the paths of a subtree. `functions`, unless NULL, gives each function's new number.
+static void add_subtree(struct paths *paths, const struct call_node *root,
+			const uint32_t *functions, bool with_numbers)
+{
+	ARRAY(uint32_t) ids = {}; // by depth
+
+	array_push(&ids, paths_child(paths, 0, 0));
+	for (const struct call_node *node = root + 1; node < root + root->size; node++) {
+		uint32_t id = paths_child(paths, ids.items[node->depth - 1],
+					  functions ? functions[node->function] : node->function);
+
+		array_extend(&ids, node->depth + 1UL);
+		ids.items[node->depth] = id;
+		if (with_numbers)
+			path_add(&paths->items[id], &node->numbers);
+	}
+	array_free(&ids);
+}
+
+void call_tree_align(struct call_tree *ret, struct call_tree *other_ret,
+		     const struct call_node *root, const struct call_node *other_root,
+		     const uint32_t *other_functions)
+{
+	for (int is_other = 0; is_other < 2; is_other++) {
+		struct call_tree *tree = is_other ? other_ret : ret;
+		_cleanup_paths_ struct paths paths;
+
+		paths_init(&paths);
+		add_subtree(&paths, root, NULL, !is_other);
+		add_subtree(&paths, other_root, other_functions, is_other);
+		paths_to_tree(&paths, tree);
+		tree->items[0].numbers = (is_other ? other_root : root)->numbers;
+	}
 }

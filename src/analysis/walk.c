@@ -29,6 +29,7 @@ struct waiting_stream {
 struct walk {
 	struct selection *selection;
 	bool gives_values, gives_points;
+	uint64_t from;
 	ARRAY(struct waiting_stream) waiting; // latest first
 	ARRAY(struct lane *) heap; // by the time of the next event
 	uint64_t quiet_until; // no other stream has an event before this
@@ -43,28 +44,48 @@ static int compare_waiting(const void *left, const void *right)
 	return compare_values(b->first_time, a->first_time) ?: compare_values(b->stream, a->stream);
 }
 
+static void add_stream(struct walk *walk, uint32_t stream)
+{
+	const struct stream_extent *extent = &walk->selection->trace->extents[stream];
+
+	if (walk->selection->streams[stream] && extent->chunks)
+		array_push(&walk->waiting, (struct waiting_stream){ extent->first_time, stream });
+}
+
+static struct walk *with_notes(struct walk *walk)
+{
+	walk->gives_values = !walk->selection->notes.no_values;
+	walk->gives_points = !walk->selection->notes.no_points;
+	return walk;
+}
+
 struct walk *walk_create(struct selection *selection)
 {
 	struct walk *walk = xcalloc(1, sizeof(*walk));
-	const struct trace *trace = selection->trace;
 
 	walk->selection = selection;
-	for (uint32_t i = 0; i < trace->catalog.streams.count; i++) {
-		if (selection->streams[i] && trace->extents[i].chunks)
-			array_push(&walk->waiting,
-				   (struct waiting_stream){ trace->extents[i].first_time, i });
-	}
+	for (uint32_t i = 0; i < selection->trace->catalog.streams.count; i++)
+		add_stream(walk, i);
 	array_sort(&walk->waiting, compare_waiting);
 	return walk;
 }
 
 struct walk *walk_create_with_notes(struct selection *selection)
 {
-	struct walk *walk = walk_create(selection);
+	return with_notes(walk_create(selection));
+}
 
-	walk->gives_values = !selection->notes.no_values;
-	walk->gives_points = !selection->notes.no_points;
-	return walk;
+struct walk *walk_create_part(struct selection *selection, const uint32_t *streams, size_t count,
+			      uint64_t from)
+{
+	struct walk *walk = xcalloc(1, sizeof(*walk));
+
+	walk->selection = selection;
+	walk->from = from;
+	for (size_t i = 0; i < count; i++)
+		add_stream(walk, streams[i]);
+	array_sort(&walk->waiting, compare_waiting);
+	return with_notes(walk);
 }
 
 static void lane_free(struct lane *lane)
@@ -149,7 +170,7 @@ static void start_stream(struct walk *walk, uint32_t stream)
 			!selection->rules.compensate;
 
 	stream_cursor_init(&lane->cursor, selection->trace, stream,
-			   may_seek ? selection->rules.start : 0);
+			   may_seek ? MAX(selection->rules.start, walk->from) : 0);
 	lane->cursor.chunk.gives_notes = walk->gives_values || walk->gives_points;
 	sieve_init(&lane->sieve, &selection->rules);
 	if (!lane_refill(lane, selection->sieved)) {

@@ -22,6 +22,10 @@ struct walk;
 struct walk *walk_create(struct selection *selection);
 // Also gives values, and steps of kind EVENT_POINT, as far as the selection's options let it.
 struct walk *walk_create_with_notes(struct selection *selection);
+// The same, for some streams alone. It may skip events before the time `from`, and then gives the
+// calls that are still open with their real starts.
+struct walk *walk_create_part(struct selection *selection, const uint32_t *streams, size_t count,
+			      uint64_t from);
 void walk_free(struct walk *walk);
 DEFINE_CLEANUP(struct walk *, walk_free)
 #define _cleanup_walk_ _cleanup_(walk_free_pointer)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/html_text.h"
 #include "base/progress.h"
 
 enum { FLUSHES_BEFORE_COURIER = 8 };
@@ -86,9 +87,26 @@ void output_init(struct output *out, int fd, bool color)
 				.buffer = xcalloc(OUTPUT_BUFFER_SIZE, 1) };
 }
 
+void output_begin_html(struct output *out)
+{
+	out->html = xcalloc(1, sizeof(*out->html));
+	buffer_put_bytes(&out->html->converted, HTML_TEXT_HEAD, strlen(HTML_TEXT_HEAD));
+}
+
+static void write_now(struct output *out, const void *bytes, size_t size)
+{
+	if (!out->failure && !write_all(out->fd, bytes, size))
+		out->failure = errno;
+}
+
 struct error *output_deinit(struct output *out)
 {
 	output_flush(out);
+	if (out->html) {
+		write_now(out, HTML_TEXT_FOOT, strlen(HTML_TEXT_FOOT));
+		buffer_deinit(&out->html->converted);
+		free(take_ptr(out->html));
+	}
 	free(take_ptr(out->buffer));
 	if (out->courier) {
 		hand_over(out);
@@ -97,19 +115,25 @@ struct error *output_deinit(struct output *out)
 		free(take_ptr(out->courier));
 	}
 	errno = out->failure;
-	return out->failure ? error_errno("cannot write the output") : NULL;
+	return out->failure ? error_errno("cannot write %s", out->path ?: "the output") : NULL;
 }
 
 void output_flush(struct output *out)
 {
 	if (out->is_on_screen)
 		progress_end();
-	if (++out->flushes == FLUSHES_BEFORE_COURIER && !out->failure && is_file(out->fd))
+	if (!out->html && ++out->flushes == FLUSHES_BEFORE_COURIER && !out->failure &&
+	    is_file(out->fd))
 		out->courier = start_courier(out->fd);
-	if (out->courier)
+	if (out->courier) {
 		hand_over(out);
-	else if (!out->failure && !write_all(out->fd, out->buffer, out->used))
-		out->failure = errno;
+	} else if (out->html) {
+		html_text_convert(out->html, out->buffer, out->used);
+		write_now(out, out->html->converted.items, out->html->converted.count);
+		out->html->converted.count = 0;
+	} else {
+		write_now(out, out->buffer, out->used);
+	}
 	out->used = 0;
 }
 

@@ -11,14 +11,18 @@ struct output {
 	int fd;
 	bool color;
 	bool is_on_screen; // its first text ends the progress line, which would garble it
+	const char *path; // for messages; NULL for standard output
 	int failure; // an errno value
 	char *buffer;
 	size_t used;
 	size_t flushes;
 	struct courier *courier; // writes one buffer while the next is filled, once output is long
+	struct html_text *html; // or NULL
 };
 
 void output_init(struct output *out, int fd, bool color);
+// Makes the output, which is still empty, a web page that shows its text and colors.
+void output_begin_html(struct output *out);
 // Writes what is left, and reports the first failure.
 struct error *output_deinit(struct output *out);
 

@@ -87,7 +87,7 @@ struct error *command_live(struct settings *settings, int *status)
 	err = err ? suggest_command(settings, err) : NULL;
 	// The files are open by now, so nothing is left behind however the replay ends.
 	TRY(error_first(err, keep ? NULL : directory_remove(scratch)));
-	open_output(settings, &out);
+	TRY(open_destination(settings, selection.trace, &out));
 	err = show(settings, &selection, &out);
 	return error_first(err, close_output(&out));
 }

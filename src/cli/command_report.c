@@ -23,7 +23,6 @@ static struct error *check_combination(const struct settings *settings)
 struct error *command_report(struct settings *settings, int *status)
 {
 	_cleanup_selection_ struct selection selection = {}, other = {};
-	const char *directory;
 	struct output out;
 
 	settings->report.fields = settings->fields;
@@ -31,25 +30,11 @@ struct error *command_report(struct settings *settings, int *status)
 		settings->report.subject = REPORT_TASKS;
 	TRY(check_combination(settings));
 	TRY(report_check(&settings->report));
-	TRY(prepare_analysis(settings, &directory, status));
-	TRY(selection_init(&selection, directory, &settings->selection));
-	if (settings->diff_directory) {
-		settings->selection.quiet = true;
-
-		struct error *err =
-			selection_init(&other, settings->diff_directory, &settings->selection);
-
-		if (err)
-			return error_wrap(err, "--diff");
-	}
-	open_output(settings, &out);
+	TRY(open_traces(settings, &selection, &other, status));
+	TRY(open_destination(settings, selection.trace, &out));
 
 	struct error *err =
 		report(&selection, other.trace ? &other : NULL, &settings->report, &out);
 
-	err = error_first(err, close_output(&out));
-	trace_warn_of_gaps(selection.trace);
-	if (other.trace)
-		trace_warn_of_gaps(other.trace);
-	return err;
+	return finish_analysis(err, &selection, &other, &out);
 }

@@ -12,13 +12,14 @@ const struct command commands[] = {
 	  command_live, false },
 	{ "report", FOR_REPORT, "", "Print counts and times for each function",
 	  "report -f +p50,p99 -s self", command_report, false },
+	{ "graph", FOR_GRAPH, "[FUNC]", "Print the call tree, with counts and times",
+	  "graph -f +self -t 1ms handle_request", command_graph, false },
 	{ "info", FOR_INFO, "[PROGRAM]", "Describe a trace and the machine that recorded it",
 	  "info --task", command_info, false },
 	{ "script", FOR_SCRIPT, "-S FILE [ARGUMENT...]", "Run a Python or Lua script over a trace",
 	  "script -S slowest.py -F handle_request", command_script, false },
 	{ .name = "dump", FOR_UNBUILT },
 	{ .name = "recv", FOR_UNBUILT },
-	{ .name = "graph", FOR_UNBUILT },
 	{ .name = "tui", FOR_UNBUILT },
 	// Reserved now, so that no command line that traces a program of that name ever changes
 	// meaning.

@@ -13,6 +13,8 @@ enum command_bit {
 	FOR_SCRIPT = 1 << 6,
 	FOR_TUI = 1 << 7,
 	FOR_HTML = 1 << 8,
+	FOR_GRAPH = 1 << 9,
+	FOR_DUMP = 1 << 10,
 };
 
 struct command {
@@ -36,6 +38,7 @@ struct error *command_record(struct settings *settings, int *status);
 struct error *command_replay(struct settings *settings, int *status);
 struct error *command_live(struct settings *settings, int *status);
 struct error *command_report(struct settings *settings, int *status);
+struct error *command_graph(struct settings *settings, int *status);
 struct error *command_info(struct settings *settings, int *status);
 struct error *command_script(struct settings *settings, int *status);
 
@@ -49,6 +52,21 @@ struct error *record_with_script(const struct settings *settings, struct record_
 
 // The directory that an analysis reads. With --record, records into it first.
 struct error *prepare_analysis(struct settings *settings, const char **directory, int *status);
+
+// Takes the name of a function out of the operands. NULL if there is none.
+const char *take_function_operand(struct settings *settings);
+
+// prepare_analysis(), and opens the trace. `other` is for that of --diff, and may be NULL.
+struct error *open_traces(struct settings *settings, struct selection *selection,
+			  struct selection *other, int *status);
+
+// The file of -o, or else as open_output(). With --format=html, a web page.
+struct error *open_destination(const struct settings *settings, const struct trace *trace,
+			       struct output *out);
+
+// Closes the output and warns of gaps in the traces. Returns `err`, or else the output's error.
+struct error *finish_analysis(struct error *err, const struct selection *selection,
+			      const struct selection *other, struct output *out);
 
 // Standard output, through a pager if it is a terminal. Closing waits for the pager.
 void open_output(const struct settings *settings, struct output *out);

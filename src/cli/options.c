@@ -5,8 +5,8 @@
 
 #define RECORDING (FOR_RECORD | FOR_LIVE)
 #define REPLAYING (FOR_REPLAY | FOR_LIVE)
-#define ANALYSING (FOR_REPLAY | FOR_LIVE | FOR_REPORT)
-#define SELECTING (ANALYSING | FOR_SCRIPT | FOR_TUI | FOR_HTML)
+#define ANALYSING (FOR_REPLAY | FOR_LIVE | FOR_REPORT | FOR_GRAPH)
+#define SELECTING (ANALYSING | FOR_DUMP | FOR_SCRIPT | FOR_TUI | FOR_HTML)
 #define FILTERING (FOR_RECORD | SELECTING)
 #define ALL (FILTERING | FOR_INFO)
 
@@ -208,7 +208,8 @@ const struct option_row option_rows[] = {
 	{ "report", 0, NULL, FOR_LIVE, set_flag, AT(live_report), "Print a report before the call graph" },
 
 	{ "output-fields", 'f', "FIELD,...", ANALYSING, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
-	{ "format", 0, "FORMAT", ANALYSING, set_text, AT(format), "normal, or csv for a report" },
+	{ "format", 0, "FORMAT", ANALYSING, set_text, AT(format), "normal or html; for a report, also csv" },
+	{ "output-file", 'o', "FILE", ANALYSING | FOR_DUMP | FOR_HTML, set_path, AT(output_file), "Write to this file", true },
 	{ "no-args", 0, NULL, SELECTING, set_flag, AT(selection.notes.no_values), "No arguments or return values" },
 	{ "no-event", 0, NULL, FILTERING, set_flag, AT(selection.notes.no_points), "No events, such as those of read= and -W" },
 	{ "event-full", 0, NULL, SELECTING, set_flag, AT(selection.notes.outer_points), "Also the events outside every call" },
@@ -223,9 +224,10 @@ const struct option_row option_rows[] = {
 	{ "avg-total", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The mean, least and most total time" },
 	{ "avg-self", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The same for self time" },
 	{ "compensate", 0, NULL, FOR_REPORT, set_flag, AT(selection.compensate), "Subtract the measured cost of tracing" },
-	{ "task", 0, NULL, FOR_REPORT | FOR_INFO, set_flag, AT(tasks), "One row for each thread" },
+	{ "callers", 0, NULL, FOR_GRAPH, set_flag, AT(graph.callers), "The inverted tree: who calls each function", true },
+	{ "task", 0, NULL, FOR_REPORT | FOR_GRAPH | FOR_INFO, set_flag, AT(tasks), "One row for each thread" },
 	{ "threads", 0, NULL, FOR_REPORT, set_threads, AT(report.subject), "The same, with its first function" },
-	{ "diff", 0, "DIR", FOR_REPORT, set_path, AT(diff_directory), "Compare with another trace" },
+	{ "diff", 0, "DIR", FOR_REPORT | FOR_GRAPH, set_path, AT(diff_directory), "Compare with another trace" },
 	{ "diff-policy", 0, "POLICY,...", FOR_REPORT, set_policy, 0, "[no-]abs, [no-]percent, compact, full" },
 	{ "sort-column", 0, "0|1|2", FOR_REPORT, set_sort_column, AT(report.sort_column), "Sort a diff by base, other or difference" },
 	{ "symbols", 0, NULL, FOR_INFO, set_flag, AT(symbols), "The program's functions" },

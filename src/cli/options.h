@@ -13,6 +13,7 @@ struct option_row {
 			     const char *value);
 	size_t offset; // for the setters that only store: where in struct settings
 	const char *help; // NULL to leave it out of the help
+	bool only_in_full; // no prefix stands for it, so that another option keeps its own
 };
 
 // Ends with a zeroed row.

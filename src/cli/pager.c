@@ -72,6 +72,9 @@ struct error *close_output(struct output *out)
 
 	if (out->fd == STDOUT_FILENO)
 		return err;
+	if (out->path)
+		return error_first(
+			err, close(out->fd) < 0 ? error_errno("cannot write %s", out->path) : NULL);
 	close(out->fd);
 	waitpid(pager, &status, 0);
 	if (WIFEXITED(status) && WEXITSTATUS(status) == 127)

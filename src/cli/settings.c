@@ -112,7 +112,7 @@ static struct error *find_long_option(const struct parser *parser, const char *s
 			*ret = row;
 			return NULL;
 		}
-		if (text_starts_with(row->name, name) &&
+		if (text_starts_with(row->name, name) && !row->only_in_full &&
 		    !(prefixed && text_equal((*ret)->name, row->name))) {
 			*ret = row;
 			prefixed++;
@@ -280,22 +280,15 @@ static struct error *apply_options(struct parser *parser)
 
 static struct error *settle_format(struct settings *settings)
 {
-	static const char *const unbuilt[] = { "html",	      "json",	  "chrome",
-					       "flame-graph", "graphviz", "mermaid" };
 	const char *format = settings->format ?: "normal";
 	bool is_report = settings->command && settings->command->bit == FOR_REPORT;
-	const char *choices = is_report ? "normal, csv" : "normal";
 
+	settings->html = text_equal(format, "html");
 	settings->report.csv = is_report && text_equal(format, "csv");
-	if (settings->report.csv || text_equal(format, "normal"))
+	if (settings->html || settings->report.csv || text_equal(format, "normal"))
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(unbuilt); i++) {
-		if (text_equal(format, unbuilt[i]))
-			return error_hint(error_usage("--format=%s is not built yet", format),
-					  "choose from: %s", choices);
-	}
-	return error_hint(error_usage("this command has no format '%s'", format), "choose from: %s",
-			  choices);
+	return error_hint(error_usage("this command has no format '%s'", format),
+			  "choose from: normal, html%s", is_report ? ", csv" : "");
 }
 
 struct error *settings_parse(struct settings *settings, const struct persona *persona,

@@ -3,6 +3,7 @@
 
 #include "cli/persona.h"
 #include "record/record.h"
+#include "view/graph.h"
 #include "view/replay.h"
 
 enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
@@ -26,8 +27,11 @@ struct settings {
 	struct record_options record;
 	struct replay_options replay;
 	struct report_options report;
+	struct graph_options graph;
 	const char *fields;
 	const char *format;
+	bool html;
+	const char *output_file;
 	const char *script;
 	const char *diff_directory;
 	bool has_diff_policy;

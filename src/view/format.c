@@ -1,5 +1,7 @@
 #include "view/format.h"
 
+#include <stdio.h>
+
 #include "base/units.h"
 
 char *format_decimal(char *at, uint64_t value, size_t width)
@@ -67,4 +69,29 @@ char *format_timestamp(char *at, uint64_t nanoseconds)
 	at = put_three_digits(at, fraction / 1000000);
 	at = put_three_digits(at, fraction / 1000 % 1000);
 	return put_three_digits(at, fraction % 1000);
+}
+
+char *format_change(char *at, uint64_t base, uint64_t other, int width)
+{
+	double percent = 100 * (double)(other > base ? other - base : base - other) / (double)base;
+	char sign = other < base ? '-' : '+';
+
+	for (int decimals = 2; decimals >= 0; decimals--) {
+		int length = sprintf(at, "%c%.*f%%", sign, decimals, percent);
+
+		if (length <= width)
+			return at + length;
+	}
+	return at + sprintf(at, "%c%.0e%%", sign, percent);
+}
+
+const char *style_of_change(uint64_t base, uint64_t other)
+{
+	double percent = base ? 100 * ((double)other - (double)base) / (double)base : 100;
+
+	if (percent > 3)
+		return percent > 30 ? STYLE_RED : "\033[35m";
+	if (percent < -3)
+		return percent < -30 ? "\033[94m" : "\033[36m";
+	return "";
 }

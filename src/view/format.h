@@ -24,3 +24,9 @@ char *format_duration(char *at, uint64_t nanoseconds, bool color);
 
 // "    12345.123456789", in TIMESTAMP_WIDTH columns.
 char *format_timestamp(char *at, uint64_t nanoseconds);
+
+// "+12.34%": from `base`, which is not 0, to `other`. A large one gives up digits to fit `width`.
+char *format_change(char *at, uint64_t base, uint64_t other, int width);
+
+// The color of such a change. Empty if it is slight.
+const char *style_of_change(uint64_t base, uint64_t other);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "analysis/threads.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "view/format.h"
@@ -64,65 +65,16 @@ static void print_items(const struct catalog *catalog, const struct item *items,
 		print_item("# ", items[i].label, catalog_text(catalog, items[i].key), out);
 }
 
-// The streams of one thread.
-struct task {
-	int32_t tid;
-	bool is_process;
-	bool starts_image;
-	uint64_t start;
-	uint64_t bytes;
-	const char *name;
-};
-
-struct tasks {
-	ARRAY_FIELDS(struct task);
-};
-
-static int compare_tasks(const void *left, const void *right)
-{
-	const struct task *a = left, *b = right;
-
-	return compare_values(a->start, b->start) ?: compare_values(a->tid, b->tid);
-}
-
-static struct tasks list_tasks(const struct trace *trace)
-{
-	_cleanup_map_ struct map numbers = {};
-	struct tasks tasks = {};
-
-	for (size_t i = 0; i < trace->catalog.streams.count; i++) {
-		const struct stream *stream = &trace->catalog.streams.items[i];
-		size_t index = (map_get(&numbers, stream->tid) ?: tasks.count + 1) - 1;
-
-		if (index >= tasks.count) {
-			array_push(&tasks,
-				   (struct task){ .tid = stream->tid, .start = stream->start });
-			map_set(&numbers, stream->tid, tasks.count);
-		}
-
-		struct task *task = &tasks.items[index];
-
-		task->is_process = stream->pid == stream->tid;
-		task->starts_image |= task->is_process && !(stream->flags & STREAM_FORKED);
-		task->bytes += trace->extents[i].bytes;
-		task->name = stream->name;
-	}
-	array_sort(&tasks, compare_tasks);
-	return tasks;
-}
-
 static void print_task_list(const struct trace *trace, struct output *out)
 {
-	struct tasks tasks = list_tasks(trace);
+	_cleanup_thread_list_ struct thread_list tasks;
 
+	thread_list_init(&tasks, trace, NULL);
 	output_printf(out, "# %-20s: %zu\n# %-20s: ", "number of tasks", tasks.count, "task list");
-	array_for_each(task, &tasks) {
-		_cleanup_free_ char *name = text_printable(task->name);
-
-		output_printf(out, "%s%d(%s)", task == tasks.items ? "" : ", ", task->tid, name);
-	}
+	array_for_each(task, &tasks)
+		output_printf(out, "%s%d(%s)", task == tasks.items ? "" : ", ", task->tid,
+			      task->name);
 	output_string(out, "\n");
-	array_free(&tasks);
 }
 
 static char *describe_exit(const struct catalog *catalog)
@@ -192,20 +144,19 @@ void info_print(const struct trace *trace, struct output *out)
 
 void info_print_tasks(const struct trace *trace, struct output *out)
 {
-	struct tasks tasks = list_tasks(trace);
+	_cleanup_thread_list_ struct thread_list tasks;
 
+	thread_list_init(&tasks, trace, NULL);
 	output_string(out,
 		      "#         TIMESTAMP       FLAGS      TID    TASK              DATA SIZE\n");
 	array_for_each(task, &tasks) {
-		_cleanup_free_ char *name = text_printable(task->name);
 		char start[FORMAT_BYTES];
 
 		*format_timestamp(start, task->start) = 0;
 		output_printf(out, "%24s  %c%c     [%7d]  %-16s %10.3f MB\n", start,
 			      task->is_process ? 'F' : ' ', task->starts_image ? 'S' : ' ',
-			      task->tid, name, (double)task->bytes / (1 << 20));
+			      task->tid, task->name, (double)task->bytes / (1 << 20));
 	}
-	array_free(&tasks);
 }
 
 static int compare_addresses(const void *a, const void *b)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/quote.h"
 #include "base/text.h"
 #include "view/format.h"
 
@@ -127,27 +128,6 @@ static char *format_value(char *at, enum unit unit, uint64_t value, bool color)
 	}
 }
 
-static const char *color_of_change(uint64_t base, uint64_t other)
-{
-	double percent = base ? 100 * ((double)other - (double)base) / (double)base : 100;
-
-	if (percent > 3)
-		return percent > 30 ? STYLE_RED : "\033[35m";
-	if (percent < -3)
-		return percent < -30 ? "\033[94m" : "\033[36m";
-	return "";
-}
-
-// A large change gives up digits, to stay in its column.
-static void format_percent(char *text, char sign, double percent, int width)
-{
-	for (int decimals = 2; decimals >= 0; decimals--) {
-		if (sprintf(text, "%c%.*f%%", sign, decimals, percent) <= width)
-			return;
-	}
-	sprintf(text, "%c%.0e%%", sign, percent);
-}
-
 // The other value less the base.
 static void print_difference(const struct table *table, const struct column *column, uint64_t base,
 			     uint64_t other, int width, struct output *out)
@@ -158,7 +138,7 @@ static void print_difference(const struct table *table, const struct column *col
 	if (shows_percent(table, column) && (!base || !other)) {
 		strcpy(text, "N/A ");
 	} else if (shows_percent(table, column)) {
-		format_percent(text, sign, 100 * (double)size / (double)base, width);
+		*format_change(text, base, other, width) = 0;
 	} else if (column->unit == UNIT_SPREAD) {
 		sprintf(text, "%c%.2f%%pt", sign, (double)size / 100);
 	} else if (column->unit != UNIT_TIME && column->unit != UNIT_TIMESTAMP) {
@@ -170,7 +150,7 @@ static void print_difference(const struct table *table, const struct column *col
 		strcpy(text, "0 us");
 	}
 
-	const char *color = out->color && size ? color_of_change(base, other) : "";
+	const char *color = out->color && size ? style_of_change(base, other) : "";
 
 	output_printf(out, "%s%*s%s", color, width, text, *color ? STYLE_RESET : "");
 }
@@ -265,18 +245,6 @@ static void print_aligned(const struct table *table, struct output *out)
 	}
 }
 
-// Quoted as RFC 4180 asks, and kept from being a spreadsheet's formula.
-static void print_csv_text(const char *text, struct output *out)
-{
-	bool quoted = strpbrk(text, ",\"");
-
-	output_string(out, quoted ? "\"" : "");
-	output_string(out, *text && strchr("=+-@", *text) ? "'" : "");
-	for (; *text; text++)
-		output_repeat(out, *text, *text == '"' ? 2 : 1);
-	output_string(out, quoted ? "\"" : "");
-}
-
 static void print_csv(const struct table *table, struct output *out)
 {
 	output_string(out, "#");
@@ -300,8 +268,10 @@ static void print_csv(const struct table *table, struct output *out)
 					      column->value(row->subject));
 			output_string(out, ",");
 		}
-		print_csv_text(row->name, out);
-		output_string(out, "\n");
+
+		_cleanup_free_ char *name = quote_csv(row->name);
+
+		output_printf(out, "%s\n", name);
 	}
 }
 

@@ -1,6 +1,6 @@
 // report --task, and its older form, report --threads.
 #include "analysis/profile.h"
-#include "base/text.h"
+#include "analysis/threads.h"
 #include "view/report_table.h"
 
 // The streams of one thread, summed.
@@ -8,8 +8,6 @@ struct thread {
 	int32_t tid;
 	uint64_t time;
 	uint64_t calls;
-	uint32_t first_function;
-	char *name;
 };
 
 static uint64_t thread_time(const void *thread)
@@ -71,45 +69,29 @@ struct error *report_threads(struct selection *selection, const struct report_op
 		return NULL;
 
 	_cleanup_profile_ struct profile profile;
-	_cleanup_map_ struct map numbers = {};
-	ARRAY(struct thread) threads = {};
+	_cleanup_thread_list_ struct thread_list threads;
 
 	profile_init(&profile, selection,
 		     (struct profile_options){ .count_inherited = options->count_inherited });
-	for (size_t i = 0; i < profile.stream_count; i++) {
-		const struct stream *stream = &selection->trace->catalog.streams.items[i];
+	thread_list_init(&threads, selection->trace, selection->streams);
 
-		if (!selection->streams[i])
-			continue;
+	_cleanup_free_ struct thread *sums = xcalloc(threads.count, sizeof(*sums));
 
-		size_t index = (map_get(&numbers, stream->tid) ?: threads.count + 1) - 1;
-
-		if (index >= threads.count) {
-			array_push(&threads, (struct thread){ .tid = stream->tid });
-			map_set(&numbers, stream->tid, threads.count);
-		}
-
-		struct thread *thread = &threads.items[index];
-
-		thread->time += profile.streams[i].time;
-		thread->calls += profile.streams[i].calls;
-		thread->first_function = thread->first_function ?:
-								  profile.streams[i].first_function;
-		free(thread->name);
-		thread->name = text_printable(stream->name);
-	}
 	array_for_each(thread, &threads) {
-		const char *start = thread->first_function ?
-					    selection_name(selection, thread->first_function) :
-					    "-";
+		struct thread *sum = &sums[thread - threads.items];
+		const char *name = thread->name;
+		uint32_t first = 0;
 
-		array_push(&table.rows,
-			   (struct row){ options->subject == REPORT_TASKS ? thread->name : start,
-					 thread, NULL });
+		sum->tid = thread->tid;
+		array_for_each(stream, &thread->streams) {
+			sum->time += profile.streams[*stream].time;
+			sum->calls += profile.streams[*stream].calls;
+			first = first ?: profile.streams[*stream].first_function;
+		}
+		if (options->subject == REPORT_THREADS)
+			name = first ? selection_name(selection, first) : "-";
+		array_push(&table.rows, (struct row){ name, sum, NULL });
 	}
 	table_print(&table, out);
-	array_for_each(thread, &threads)
-		free(thread->name);
-	array_free(&threads);
 	return NULL;
 }

@@ -54,7 +54,7 @@ def test_only_ten_words_are_commands_for_uftrace(orchard):
     assert "tree() {" in as_uftrace("top", env=here).stdout
     assert "'top' is not built yet" in callsight("top", env=here, status=2).stderr
     assert "tree() {" in callsight("live", "top", env=here).stdout
-    assert "'graph' is not built yet" in as_uftrace("graph", env=here, status=1).stderr
+    assert "cannot open the trace" in as_uftrace("graph", env=here, status=255).stderr
 
 
 @pytest.mark.parametrize("words", [["replay", "--force"], ["replay", "stray"], ["info", "-D", "2"],

@@ -1,0 +1,108 @@
+// The steps that the views of a trace share, from opening it to closing the output.
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+
+const char *take_function_operand(struct settings *settings)
+{
+	if (!settings->operands.count || settings->record_first)
+		return NULL;
+
+	char **operands = settings->operands.items, *first = operands[0];
+
+	memmove(operands, operands + 1, settings->operands.count-- * sizeof(*operands));
+	return first;
+}
+
+static struct error *open_other_trace(struct settings *settings, struct selection *other)
+{
+	struct selection_options options = settings->selection;
+
+	options.quiet = true;
+
+	struct error *err = selection_init(other, settings->diff_directory, &options);
+
+	// The reader's advice is about the trace of -d.
+	for (size_t i = 0; err && i < err->hint_count; i++) {
+		if (strstr(err->hints[i], " -d")) {
+			free(err->hints[i]);
+			err->hints[i] =
+				xstrdup("give --diff a directory that `callsight record` wrote");
+		}
+	}
+	return err ? error_wrap(err, "--diff") : NULL;
+}
+
+struct error *open_traces(struct settings *settings, struct selection *selection,
+			  struct selection *other, int *status)
+{
+	const char *directory;
+
+	TRY(prepare_analysis(settings, &directory, status));
+	TRY(selection_init(selection, directory, &settings->selection));
+	return other && settings->diff_directory ? open_other_trace(settings, other) : NULL;
+}
+
+static bool is_file_of(const char *directory, const struct stat *file)
+{
+	static const char *const names[] = { META_FILE, EVENTS_FILE, INDEX_FILE };
+
+	for (size_t i = 0; directory && i < ARRAY_SIZE(names); i++) {
+		_cleanup_free_ char *path = xasprintf("%s/%s", directory, names[i]);
+		struct stat status;
+
+		if (stat(path, &status) == 0 && status.st_dev == file->st_dev &&
+		    status.st_ino == file->st_ino)
+			return true;
+	}
+	return false;
+}
+
+static struct error *open_file(const struct settings *settings, const struct trace *trace,
+			       struct output *out)
+{
+	const char *path = settings->output_file;
+	struct stat status;
+
+	if (stat(path, &status) == 0 &&
+	    (is_file_of(trace->path, &status) || is_file_of(settings->diff_directory, &status)))
+		return error_hint(error_usage("%s is part of the trace", path),
+				  "give -o another file");
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+
+	if (fd < 0)
+		return error_hint(error_errno("cannot create %s", path),
+				  "give -o a file in a directory that you can write to");
+	signal(SIGPIPE, SIG_IGN);
+	output_init(out, fd, settings->color == COLOR_ALWAYS);
+	out->path = path;
+	return NULL;
+}
+
+struct error *open_destination(const struct settings *settings, const struct trace *trace,
+			       struct output *out)
+{
+	if (settings->output_file && !text_equal(settings->output_file, "-"))
+		TRY(open_file(settings, trace, out));
+	else
+		open_output(settings, out);
+	if (settings->html) {
+		out->color = settings->color != COLOR_NEVER;
+		output_begin_html(out);
+	}
+	return NULL;
+}
+
+struct error *finish_analysis(struct error *err, const struct selection *selection,
+			      const struct selection *other, struct output *out)
+{
+	err = error_first(err, close_output(out));
+	trace_warn_of_gaps(selection->trace);
+	if (other && other->trace)
+		trace_warn_of_gaps(other->trace);
+	return err;
+}

@@ -1,0 +1,23 @@
+// Drawing a call tree: the columns on the left, the branches, and the names.
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "base/output.h"
+
+struct drawing {
+	struct selection *selection;
+	uint32_t chosen; // a bit for each field
+	const char *root_name; // NULL to start at the root's only child
+	uint32_t stream; // whose addresses are shown
+	// For a diff: the two results of call_tree_align(), and where the other's names are.
+	struct selection *other;
+	const struct call_node *other_root;
+};
+
+// `text` is the value of -f, or NULL.
+struct error *drawing_choose_fields(const char *text, uint32_t *chosen);
+
+void drawing_print(const struct drawing *drawing, const struct call_node *root, struct output *out);
+
+// A duration in its column, which is blank for 0.
+char *format_nonzero_duration(char *at, uint64_t nanoseconds, bool color);
