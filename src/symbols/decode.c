@@ -2,15 +2,15 @@
 
 #include <capstone/capstone.h>
 
-#include "base/array.h"
-
 enum flow { FLOW_NEXT, FLOW_CALL, FLOW_BRANCH, FLOW_JUMP, FLOW_RETURN, FLOW_TRAP };
 
 // Registers are bits, in the order of `registers`.
 struct instruction {
 	uint64_t address;
 	uint64_t target; // of a direct call or jump, or 0
+	uint64_t slot; // of one through a variable, or 0
 	enum flow flow;
+	uint8_t size;
 	uint16_t reads;
 	uint16_t replaces; // written whole
 	uint16_t through; // the register that is called or jumped to
@@ -72,7 +72,8 @@ static enum flow flow_of(csh capstone, const cs_insn *raw)
 static struct instruction describe(csh capstone, const cs_insn *raw)
 {
 	struct instruction instruction = { .address = raw->address,
-					   .flow = flow_of(capstone, raw) };
+					   .flow = flow_of(capstone, raw),
+					   .size = raw->size };
 	const cs_x86_op *operands = raw->detail->x86.operands;
 	uint8_t read_count = 0, written_count = 0;
 	cs_regs read, written;
@@ -93,6 +94,8 @@ static struct instruction describe(csh capstone, const cs_insn *raw)
 		instruction.target = operands[0].imm;
 	if (operands[0].type == X86_OP_REG)
 		instruction.through = register_bit(operands[0].reg, 1);
+	if (operands[0].type == X86_OP_MEM && operands[0].mem.base == X86_REG_RIP)
+		instruction.slot = raw->address + raw->size + operands[0].mem.disp;
 	return instruction;
 }
 
@@ -218,4 +221,17 @@ bool decoded_is_leaf(const struct decoded *decoded, uint64_t hook)
 			return false;
 	}
 	return decoded->whole;
+}
+
+void decoded_list_transfers(const struct decoded *decoded, struct transfers *transfers)
+{
+	array_for_each(each, &decoded->instructions) {
+		bool is_call = each->flow == FLOW_CALL;
+
+		if (is_call ||
+		    (each->flow == FLOW_JUMP && each->target - decoded->address >= decoded->size))
+			array_push(transfers,
+				   (struct transfer){ each->address, each->address + each->size,
+						      each->target, each->slot, is_call });
+	}
 }
