@@ -22,6 +22,8 @@ enum action_flag {
 	ACTION_FINISH = 1 << 9,
 	ACTION_COLOR = 1 << 10,
 	ACTION_BACKTRACE = 1 << 11,
+	ACTION_SIZE = 1 << 12,
+	ACTION_CONDITION = 1 << 13, // decides ACTION_FILTER and ACTION_NOTRACE, call by call
 
 	// Those that turn tracing on or off for every thread.
 	ACTIONS_SWITCHING = ACTION_TRACE_ON | ACTION_TRACE_OFF | ACTION_FINISH,
@@ -33,6 +35,13 @@ struct action {
 	uint32_t flags;
 	uint32_t depth;
 };
+
+// The action for a call, once its condition has been tested.
+static inline struct action action_if(struct action action, bool holds)
+{
+	action.flags &= ~(ACTION_CONDITION | (holds ? 0 : ACTION_FILTER | ACTION_NOTRACE));
+	return action;
+}
 
 enum scope_flag {
 	SCOPE_UNSELECTED = 1 << 0, // there is a -F, and no function that it names is on the stack

@@ -48,6 +48,7 @@ static void find_switches(struct selection *selection)
 		struct sieve sieve;
 
 		stream_cursor_init(&cursor, selection->trace, stream, 0);
+		cursor.chunk.gives_notes = selection->filters.actions & ACTION_CONDITION;
 		sieve_init(&sieve, rules);
 		for (size_t count; !sieve.ended &&
 				   (count = stream_cursor_read(&cursor, batch, ARRAY_SIZE(batch)));)
@@ -125,6 +126,8 @@ struct error *selection_init(struct selection *selection, const char *path,
 	selection->sieved = filters_drop_calls(&selection->filters) || options->compensate ||
 			    (options->cosmetic && (actions & ACTION_BACKTRACE));
 	select_streams(selection, options);
+	if (!options->notes.no_points)
+		messages_load(&selection->messages, selection->trace);
 
 	sieve_rules_init(&selection->rules, catalog, &selection->filters);
 	sieve_rules_update(&selection->rules);
@@ -145,6 +148,7 @@ void selection_deinit(struct selection *selection)
 		free(selection->names[i]);
 	free(selection->names);
 	free(selection->streams);
+	messages_deinit(&selection->messages);
 	sieve_rules_deinit(&selection->rules);
 	filters_deinit(&selection->filters);
 	trace_close_pointer(&selection->trace);

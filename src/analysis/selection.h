@@ -1,6 +1,7 @@
 // A trace, and what of it a view is to show.
 #pragma once
 
+#include "analysis/messages.h"
 #include "analysis/sieve.h"
 #include "trace/reader.h"
 
@@ -25,6 +26,7 @@ struct selection {
 	struct filters filters;
 	struct sieve_rules rules;
 	struct note_options notes;
+	struct messages messages;
 	bool sieved; // false if every event passes unchanged
 	bool *streams; // which are selected
 	char **names; // by function, made as needed

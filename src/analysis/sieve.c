@@ -6,12 +6,14 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "trace/values.h"
 
 struct sieve_call {
 	struct event opening;
 	struct scope scope;
 	uint64_t threshold;
 	uint32_t actions; // those that fired
+	uint32_t least_size; // only if there is a size trigger
 	bool in_scope;
 	bool began_on;
 };
@@ -237,6 +239,55 @@ static void fire_switches(struct sieve *sieve, uint32_t actions, struct events *
 				});
 }
 
+// A condition on an argument that was not recorded holds.
+static bool meets_condition(struct sieve *sieve, const struct treatment *treatment,
+			    const struct event *event, const struct event *note)
+{
+	struct values values = note_values(&sieve->rules->catalog->types, note);
+	struct condition condition = treatment->condition;
+	bool unmet = sieve->unmet;
+
+	sieve->unmet = false;
+	// The call began elsewhere, where its arguments were: let it hide nothing.
+	if (event->kind != EVENT_ENTRY)
+		return !(treatment->action.flags & ACTION_NOTRACE);
+	if (sieve->rules->marks_conditions)
+		return !unmet;
+	for (struct value value; values_next(&values, &value);) {
+		if (value.number != condition.argument || !value_is_integral(&value))
+			continue;
+		if (!condition.size && !condition.is_unsigned &&
+		    value.type->format == FORMAT_DECLARED) {
+			condition.size = value.type->size;
+			condition.is_unsigned = value.kind != VALUE_SIGNED;
+		}
+		return condition_holds(&condition, value.natural);
+	}
+	return true;
+}
+
+// The action for one call, which is about to be opened, where its function alone does not tell.
+static __attribute__((noinline)) struct action action_of_call(struct sieve *sieve,
+							      const struct event *event,
+							      const struct event *values)
+{
+	const struct treatment *treatment = &sieve->rules->treatments.items[event->function];
+	const struct function *function = &sieve->rules->catalog->functions.items[event->function];
+	struct sieve_call *call = &sieve->calls.items[sieve->calls.count];
+	struct action action = treatment->action;
+
+	if (action.flags & ACTION_CONDITION)
+		action = action_if(action, meets_condition(sieve, treatment, event, values));
+	if (action.flags & ACTION_SIZE)
+		call->least_size = treatment->least_size;
+	else
+		call->least_size =
+			sieve->calls.count && event->kind != EVENT_ATTACH ? call[-1].least_size : 0;
+	if (function->size < call->least_size)
+		action.flags |= ACTION_HIDE;
+	return action;
+}
+
 static _inlined_ void open_call(struct sieve *sieve, const struct event *event,
 				const struct event *values, struct events *out)
 {
@@ -256,10 +307,12 @@ static _inlined_ void open_call(struct sieve *sieve, const struct event *event,
 		threshold = call[-1].threshold;
 	}
 
+	struct action action = unlikely(filters->actions & (ACTION_CONDITION | ACTION_SIZE)) ?
+				       action_of_call(sieve, event, values) :
+				       treatment->action;
 	enum scope_verdict verdict =
-		is_fiber ? SCOPE_SHOWN :
-			   scope_enter(&scope, treatment->action, filters_depth_limit(filters));
-	uint32_t actions = verdict == SCOPE_IGNORED || is_fiber ? 0 : treatment->action.flags;
+		is_fiber ? SCOPE_SHOWN : scope_enter(&scope, action, filters_depth_limit(filters));
+	uint32_t actions = verdict == SCOPE_IGNORED || is_fiber ? 0 : action.flags;
 
 	if (unlikely(actions)) {
 		if (event->kind != EVENT_ENTRY)
@@ -391,6 +444,8 @@ void sieve_process(struct sieve *sieve, const struct event *events, size_t count
 			event += take_values(sieve, event, events + count, out);
 		} else if (event->kind == EVENT_POINT) {
 			take_point(sieve, event, out);
+		} else if (event->kind == EVENT_UNMET) {
+			sieve->unmet = true;
 		} else if (event->kind != EVENT_LOST) {
 			sieve->off = event->kind == EVENT_TRACE_OFF;
 		} else if (is_on(sieve)) {

@@ -25,6 +25,7 @@ struct sieve_rules {
 	// When other streams turned tracing on and off. A recorder's streams carry these as marks.
 	struct events switches;
 	bool only_switches; // give nothing but the marks of triggers that switch or finish
+	bool marks_conditions; // EVENT_UNMET says where one fails, and values say nothing
 	bool backtraces;
 	bool compensate;
 	struct overhead overheads[2]; // for a hooked return, and for paired hooks
@@ -49,6 +50,7 @@ struct sieve {
 	size_t next_switch;
 	bool off;
 	bool ended;
+	bool unmet; // since the last entry
 	uint64_t real_time, time; // of the last event, before and after compensation
 	uint64_t debt; // overhead not yet taken off, in picoseconds
 };

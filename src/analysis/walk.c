@@ -8,6 +8,8 @@ enum { BATCH = 256 };
 struct lane {
 	struct stream_cursor cursor;
 	struct sieve sieve;
+	struct message_range messages;
+	struct events merged; // a batch with its messages
 	struct events ready;
 	size_t next; // in `ready`
 	struct call_stack stack;
@@ -92,6 +94,7 @@ static void lane_free(struct lane *lane)
 {
 	stream_cursor_deinit(&lane->cursor);
 	sieve_deinit(&lane->sieve);
+	array_free(&lane->merged);
 	array_free(&lane->ready);
 	array_free(&lane->stack);
 	free(lane);
@@ -117,19 +120,32 @@ void walk_free(struct walk *walk)
 }
 
 // False when the stream has no more events.
-static bool lane_refill(struct lane *lane, bool sieved)
+static bool lane_sift(struct lane *lane, const struct selection *selection, struct event *batch)
+{
+	size_t count = stream_cursor_read(&lane->cursor, batch, BATCH);
+
+	if (unlikely(lane->messages.next < lane->messages.end)) {
+		messages_merge(&selection->messages, &lane->messages, batch, count, &lane->merged);
+		batch = lane->merged.items;
+		count = lane->merged.count;
+	}
+	sieve_process(&lane->sieve, batch, count, &lane->ready);
+	return count;
+}
+
+// Likewise.
+static bool lane_refill(struct lane *lane, const struct selection *selection)
 {
 	struct event batch[BATCH];
 
 	lane->next = lane->ready.count = 0;
-	if (!sieved) {
+	if (!selection->sieved && !lane->messages.end) {
 		array_reserve(&lane->ready, BATCH);
 		lane->ready.count = stream_cursor_read(&lane->cursor, lane->ready.items, BATCH);
 		return lane->ready.count;
 	}
-	for (size_t count; !lane->ready.count && !lane->sieve.ended &&
-			   (count = stream_cursor_read(&lane->cursor, batch, BATCH));)
-		sieve_process(&lane->sieve, batch, count, &lane->ready);
+	while (!lane->ready.count && !lane->sieve.ended && lane_sift(lane, selection, batch))
+		;
 	return lane->ready.count;
 }
 
@@ -165,15 +181,18 @@ static void start_stream(struct walk *walk, uint32_t stream)
 {
 	struct selection *selection = walk->selection;
 	struct lane *lane = xcalloc(1, sizeof(*lane));
-	// Triggers with state, and compensation, depend on every earlier event.
-	bool may_seek = !(selection->filters.actions & ACTIONS_SWITCHING) &&
+	// Triggers with state, conditions and compensation depend on earlier events.
+	bool may_seek = !(selection->filters.actions & (ACTIONS_SWITCHING | ACTION_CONDITION)) &&
 			!selection->rules.compensate;
 
 	stream_cursor_init(&lane->cursor, selection->trace, stream,
 			   may_seek ? MAX(selection->rules.start, walk->from) : 0);
-	lane->cursor.chunk.gives_notes = walk->gives_values || walk->gives_points;
+	lane->cursor.chunk.gives_notes = walk->gives_values || walk->gives_points ||
+					 (selection->filters.actions & ACTION_CONDITION);
 	sieve_init(&lane->sieve, &selection->rules);
-	if (!lane_refill(lane, selection->sieved)) {
+	if (walk->gives_points)
+		lane->messages = messages_of(&selection->messages, stream);
+	if (!lane_refill(lane, selection)) {
 		lane_free(lane);
 		return;
 	}
@@ -192,8 +211,7 @@ static struct lane *choose_lane(struct walk *walk)
 	if (walk->heap.count) {
 		struct lane *root = walk->heap.items[0];
 
-		if (root->next == root->ready.count &&
-		    !lane_refill(root, walk->selection->sieved)) {
+		if (root->next == root->ready.count && !lane_refill(root, walk->selection)) {
 			lane_free(root);
 			walk->heap.items[0] = walk->heap.items[--walk->heap.count];
 		}

@@ -6,127 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-
-static const char *const color_names[] = {
-	[COLOR_RED] = "red",	   [COLOR_GREEN] = "green",	[COLOR_BLUE] = "blue",
-	[COLOR_YELLOW] = "yellow", [COLOR_MAGENTA] = "magenta", [COLOR_CYAN] = "cyan",
-	[COLOR_BOLD] = "bold",	   [COLOR_GRAY] = "gray",
-};
-
-static struct error *parse_depth(const char *text, struct treatment *treatment)
-{
-	uint64_t depth;
-
-	TRY(parse_number(text, 0, INT32_MAX, &depth));
-	treatment->action.depth = depth;
-	return NULL;
-}
-
-static struct error *parse_threshold(const char *text, struct treatment *treatment)
-{
-	return parse_time(text, 1, &treatment->threshold);
-}
-
-static struct error *parse_color(const char *text, struct treatment *treatment)
-{
-	for (size_t i = COLOR_RED; i < ARRAY_SIZE(color_names); i++) {
-		if (strcasecmp(color_names[i], text) == 0) {
-			treatment->color = i;
-			return NULL;
-		}
-	}
-	return error_hint(error_usage("unknown color '%s'", text),
-			  "choose from: red, green, blue, yellow, magenta, cyan, bold, gray");
-}
-
-static const struct action_syntax {
-	const char *name;
-	uint32_t flag;
-	struct error *(*parse_value)(const char *text, struct treatment *treatment);
-} action_syntax[] = {
-	{ "depth", ACTION_DEPTH, parse_depth },
-	{ "time", ACTION_TIME, parse_threshold },
-	{ "color", ACTION_COLOR, parse_color },
-	{ "trace", ACTION_TRACE, NULL },
-	{ "trace_on", ACTION_TRACE_ON, NULL },
-	{ "traceon", ACTION_TRACE_ON, NULL },
-	{ "trace-on", ACTION_TRACE_ON, NULL },
-	{ "trace_off", ACTION_TRACE_OFF, NULL },
-	{ "traceoff", ACTION_TRACE_OFF, NULL },
-	{ "trace-off", ACTION_TRACE_OFF, NULL },
-	{ "filter", ACTION_FILTER, NULL },
-	{ "notrace", ACTION_NOTRACE, NULL },
-	{ "caller", ACTION_CALLER, NULL },
-	{ "hide", ACTION_HIDE, NULL },
-	{ "finish", ACTION_FINISH, NULL },
-	{ "backtrace", ACTION_BACKTRACE, NULL },
-	{ "recover", 0, NULL }, // uftrace needs it to let a function unwind its stack; we never do
-};
-
-#define ACTION_LIST                                                                       \
-	"depth=N, time=TIME, trace, trace_on, trace_off, filter, notrace, hide, finish, " \
-	"color=COLOR, backtrace"
-
-static bool is_unbuilt_action(const char *word)
-{
-	static const char *const whole[] = { "kernel", "callsite", "auto-args", "clear", "retval" };
-	static const char *const prefixes[] = { "read=", "size=", "if:", "clear=", "retval/" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(whole); i++) {
-		if (text_equal(word, whole[i]) || text_starts_with(word, prefixes[i]))
-			return true;
-	}
-	word += text_starts_with(word, "fp") ? 2 : 0;
-	return text_starts_with(word, "arg") && isdigit((unsigned char)word[3]);
-}
-
-static char *near_actions(const char *word)
-{
-	struct suggestions suggestions = { .word = word };
-
-	for (size_t i = 0; i < ARRAY_SIZE(action_syntax); i++)
-		suggestions_offer(&suggestions, action_syntax[i].name);
-	return suggestions_finish(&suggestions);
-}
-
-static struct error *unknown_action(const char *word)
-{
-	struct error *err = error_usage("unknown action '%s'", word);
-	_cleanup_free_ char *near = near_actions(word);
-
-	if (near)
-		err = error_hint(err, "did you mean %s?", near);
-	return error_hint(err, "the actions are: " ACTION_LIST);
-}
-
-// A word that is no action names a module.
-static struct error *parse_action(struct rule *rule, char *word, bool *found_action)
-{
-	if (is_unbuilt_action(word))
-		return error_hint(error_usage("the action '%s' is not built yet", word),
-				  "the actions so far are: " ACTION_LIST);
-
-	char *value = strchr(word, '=');
-
-	if (value)
-		*value++ = 0;
-	for (const struct action_syntax *syntax = action_syntax;
-	     syntax < action_syntax + ARRAY_SIZE(action_syntax); syntax++) {
-		if (strcasecmp(syntax->name, word) != 0)
-			continue;
-		if (!value != !syntax->parse_value)
-			return error_hint(error_usage("'%s' %s value", word,
-						      value ? "takes no" : "needs a"),
-					  "the actions are: " ACTION_LIST);
-		*found_action = true;
-		rule->treatment.action.flags |= syntax->flag;
-		return value ? syntax->parse_value(value, &rule->treatment) : NULL;
-	}
-	if (value || rule->module)
-		return unknown_action(word);
-	rule->module = xstrdup(word);
-	return NULL;
-}
+#include "filter/actions.h"
 
 static uint32_t action_of_option(char option)
 {
@@ -144,51 +24,208 @@ static uint32_t action_of_option(char option)
 	}
 }
 
-// PATTERN[@WORD,...]
-static struct error *parse_rule(const struct filters *filters, char *text, struct rule *rule)
+static uint32_t captures_of(const struct value_spec *spec)
 {
-	_cleanup_strings_ struct strings words = {};
-	char *at_sign = strchr(text, '@');
-	bool found_action = false;
-
-	if (at_sign) {
-		*at_sign = 0;
-		text_split(at_sign + 1, ",", &words);
+	switch (spec->subject) {
+	case SPEC_ARGUMENT:
+		return CAPTURE_ARGUMENTS;
+	case SPEC_FLOAT_ARGUMENT:
+		return CAPTURE_FLOAT_ARGUMENTS;
+	case SPEC_KNOWN_ARGUMENTS:
+		return CAPTURE_ARGUMENTS | CAPTURE_FLOAT_ARGUMENTS;
+	default:
+		return CAPTURE_RESULT;
 	}
+}
+
+void rule_add_spec(struct rule *rule, struct value_spec spec)
+{
+	array_push(&rule->specs, spec);
+	rule->treatment.captures |= captures_of(&spec);
+}
+
+void rule_add_known_values(struct rule *rule)
+{
+	if (rule->option != 'R')
+		rule_add_spec(rule, (struct value_spec){ .subject = SPEC_KNOWN_ARGUMENTS });
+	if (rule->option != 'A')
+		rule_add_spec(rule, (struct value_spec){ .subject = SPEC_KNOWN_RESULT });
+}
+
+// A copy of an option's value is cut up in place, so that a pointer into it tells an offset.
+struct parser {
+	struct filters *filters;
+	struct rule_text source;
+	char *copy;
+	struct blame blame;
+};
+
+// Cuts off the next part that is not blank, without the blanks around it. NULL after the last.
+static char *cut_part(char **rest, const char *separators)
+{
+	for (char *part; (part = strsep(rest, separators));) {
+		while (isspace((unsigned char)*part))
+			part++;
+		for (char *end = part + strlen(part); end > part && isspace((unsigned char)*--end);)
+			*end = 0;
+		if (*part)
+			return part;
+	}
+	return NULL;
+}
+
+static struct error *explain(const struct parser *parser, struct error *err)
+{
+	const char letter[] = { parser->source.option, 0 };
+
+	err = blame_show(err, parser->source.text, parser->blame.at - parser->copy);
+	return error_wrap(err, "-%s '%s'", *letter == OPTION_SIGNAL ? "-signal" : letter,
+			  parser->source.text);
+}
+
+static struct error *parse_actions(struct parser *parser, char *words, struct rule *rule)
+{
+	const char *condition = NULL;
+
+	for (char *word; (word = cut_part(&words, ","));) {
+		parser->blame.is_tolerable = false;
+
+		struct error *err = parse_action(rule, word, &parser->blame);
+
+		if (err && !(parser->blame.is_tolerable && parser->filters->options.lenient))
+			return err;
+		if (err) {
+			err = explain(parser, err);
+			array_push(&parser->filters->passed_over, xstrdup(err->message));
+			error_free(err);
+		}
+		if (rule->treatment.condition.argument)
+			condition = condition ?: word;
+	}
+	if (condition && !(rule->treatment.action.flags & (ACTION_FILTER | ACTION_NOTRACE)))
+		return blame_on(&parser->blame, condition,
+				error_hint(error_usage("this condition has no filter to decide"),
+					   "use it with -F or -N, or beside filter or notrace"));
+	return NULL;
+}
+
+// PATTERN[@WORD,...]
+static struct error *parse_rule(struct parser *parser, char *text, struct rule *rule)
+{
+	const struct filter_options *options = &parser->filters->options;
+	const char *end = text + strlen(text);
+	char *words = text;
+
+	strsep(&words, "@");
 	// uftrace reads `-F !name` as `-N name`.
 	if (rule->option == 'F' && *text == '!') {
 		rule->option = 'N';
 		text++;
 	}
 	if (!*text)
-		return error_hint(error_usage("no function is named"),
-				  "give a name or a pattern; '.' matches every function");
+		return blame_on(&parser->blame, text,
+				error_hint(error_usage("no function is named"),
+					   "give a name or a pattern; '.' matches every function"));
 	rule->treatment.action.flags = action_of_option(rule->option);
-	array_for_each(word, &words)
-		TRY(parse_action(rule, *word, &found_action));
-	if (rule->option == 'T' && !found_action)
-		return rule->module ? unknown_action(rule->module) :
-				      error_hint(error_usage("a trigger needs an action"),
-						 "write FUNCTION@ACTION, with: " ACTION_LIST);
-	return pattern_init(&rule->pattern, text, filters->options.match,
-			    filters->options.demangle);
+	TRY(parse_actions(parser, words, rule));
+	if (rule->option == 'T' && !rule->has_action)
+		return blame_on(&parser->blame, rule->module ? words : end,
+				missing_action(rule->module));
+	if ((rule->option == 'A' || rule->option == 'R') && !rule->has_action)
+		rule_add_known_values(rule);
+
+	struct error *err = pattern_init(&rule->pattern, text, options->match, options->demangle);
+
+	return err ? blame_on(&parser->blame, text + pattern_find_mistake(text), err) : NULL;
+}
+
+// A cleared filter must stop counting as one, or nothing would be selected any more.
+static void sum_up_rules(struct filters *filters)
+{
+	const struct rule *last = array_last(&filters->rules);
+
+	if (!last->cleared_actions) {
+		filters->actions |= last->treatment.action.flags;
+		filters->captures |= last->treatment.captures;
+		return;
+	}
+	filters->actions = 0;
+	array_for_each(rule, &filters->rules) {
+		if (rule != last && pattern_matches(&last->pattern, rule->pattern.text) &&
+		    (!last->module || text_equal(last->module, rule->module ?: "")))
+			rule->treatment.action.flags &= ~last->cleared_actions;
+		filters->actions |= rule->treatment.action.flags;
+		filters->captures |= rule->treatment.captures;
+	}
+}
+
+static void rule_deinit(struct rule *rule)
+{
+	pattern_deinit(&rule->pattern);
+	array_for_each(spec, &rule->specs)
+		free(spec->type_name);
+	array_free(&rule->specs);
+	free(rule->module);
+}
+
+static struct error *add_rule(struct parser *parser, char *text)
+{
+	struct rule rule = { .option = parser->source.option };
+	struct error *err = parse_rule(parser, text, &rule);
+
+	if (err) {
+		rule_deinit(&rule);
+		return err;
+	}
+	if (parser->source.only_captures) {
+		// The views can test a condition only if its argument is in the trace.
+		if (rule.treatment.condition.argument)
+			rule_add_spec(&rule,
+				      (struct value_spec){ SPEC_ARGUMENT,
+							   rule.treatment.condition.argument });
+		rule.treatment = (struct treatment){ .captures = rule.treatment.captures };
+		rule.matched = true;
+	}
+	array_push(&parser->filters->rules, rule);
+	sum_up_rules(parser->filters);
+	return NULL;
+}
+
+static struct error *add_part(struct parser *parser, char *text)
+{
+	struct filters *filters = parser->filters;
+	struct signal_trigger trigger;
+	const char *variable;
+
+	if (parser->source.option == OPTION_SIGNAL) {
+		TRY(parse_signal_trigger(text, &trigger, &parser->blame));
+		array_push(&filters->signals, trigger);
+	} else if (parser->source.option == 'W') {
+		TRY(parse_watch_point(text, &variable, &parser->blame));
+		filters->watches_cpu |= !variable;
+		if (variable)
+			array_push(&filters->watched, xstrdup(variable));
+	} else {
+		return add_rule(parser, text);
+	}
+	return NULL;
 }
 
 struct error *filters_add(struct filters *filters, struct rule_text text)
 {
-	_cleanup_strings_ struct strings parts = {};
+	_cleanup_free_ char *copy = xstrdup(text.text);
+	struct parser parser = { filters, text, copy };
+	const char *separators = text.option == 'W' ? ";," : ";";
+	char *rest = copy, *part = cut_part(&rest, separators) ?: copy + strlen(text.text);
 
-	text_split(text.text, ";", &parts);
-	if (!parts.count)
-		array_push(&parts, xstrdup(""));
-	array_for_each(part, &parts) {
-		array_push(&filters->rules, (struct rule){ .option = text.option });
+	for (; part; part = cut_part(&rest, separators)) {
+		struct error *err = add_part(&parser, part);
 
-		struct error *err = parse_rule(filters, *part, array_last(&filters->rules));
 		if (err)
-			return error_wrap(err, "-%c '%s'", text.option, text.text);
-		filters->actions |= array_last(&filters->rules)->treatment.action.flags;
+			return explain(&parser, err);
 	}
+	array_for_each(trigger, &filters->signals)
+		filters->actions |= trigger->action;
 	return NULL;
 }
 
@@ -203,11 +240,12 @@ struct error *filters_init(struct filters *filters, const struct filter_options 
 
 void filters_deinit(struct filters *filters)
 {
-	array_for_each(rule, &filters->rules) {
-		pattern_deinit(&rule->pattern);
-		free(rule->module);
-	}
+	array_for_each(rule, &filters->rules)
+		rule_deinit(rule);
 	array_free(&filters->rules);
+	array_free(&filters->signals);
+	strings_deinit(&filters->watched);
+	strings_deinit(&filters->passed_over);
 }
 
 // With a unit, a time counts from the first event. Without, it is a timestamp in seconds.
@@ -253,10 +291,15 @@ static bool module_matches(const char *wanted, const char *module_path, bool is_
 }
 
 // Where two rules set the same thing, the later one wins. Exclusion wins over selection.
-static void combine(struct treatment *sum, const struct treatment *added)
+static void combine(struct treatment *sum, const struct rule *rule)
 {
+	const struct treatment *added = &rule->treatment;
 	uint32_t flags = added->action.flags;
 
+	sum->action.flags &= ~rule->cleared_actions;
+	sum->captures = (sum->captures & ~rule->cleared_captures) | added->captures;
+	if (rule->cleared_actions & ACTION_COLOR)
+		sum->color = COLOR_NONE;
 	if (flags & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
 		sum->action.flags &= ~(ACTION_TRACE_ON | ACTION_TRACE_OFF);
 	sum->action.flags |= flags;
@@ -266,6 +309,10 @@ static void combine(struct treatment *sum, const struct treatment *added)
 		sum->threshold = added->threshold;
 	if (flags & ACTION_COLOR)
 		sum->color = added->color;
+	if (flags & ACTION_SIZE)
+		sum->least_size = added->least_size;
+	if (flags & ACTION_CONDITION)
+		sum->condition = added->condition;
 }
 
 struct treatment filters_match(struct filters *filters, const char *name, const char *module_path,
@@ -286,9 +333,34 @@ struct treatment filters_match(struct filters *filters, const char *name, const 
 		log_debug(LOG_FILTER, 1, "-%c %s matches %s", rule->option, rule->pattern.text,
 			  shown);
 		rule->matched = true;
-		combine(&treatment, &rule->treatment);
+		combine(&treatment, rule);
 	}
 	return treatment;
+}
+
+void filters_list_values(const struct filters *filters, const char *name, const char *module_path,
+			 bool is_library_call, struct value_specs *specs)
+{
+	_cleanup_free_ char *shown = demangle(name, filters->options.demangle);
+
+	array_for_each(rule, &filters->rules) {
+		if (!(rule->specs.count || rule->cleared_captures) ||
+		    !pattern_matches(&rule->pattern, shown) ||
+		    !module_matches(rule->module, module_path, is_library_call))
+			continue;
+
+		size_t kept = 0;
+
+		array_for_each(spec, specs) {
+			if (!(captures_of(spec) & rule->cleared_captures))
+				specs->items[kept++] = *spec;
+		}
+		specs->count = kept;
+		array_for_each(spec, &rule->specs) {
+			array_push(specs, *spec);
+			array_last(specs)->is_exact = text_equal(rule->pattern.text, shown);
+		}
+	}
 }
 
 static void warn_of_module(const struct rule *rule)
@@ -305,6 +377,8 @@ static void warn_of_module(const struct rule *rule)
 
 void filters_warn_unmatched(const struct filters *filters, const char *const *names, size_t count)
 {
+	array_for_each(message, &filters->passed_over)
+		log_warning("%s", *message);
 	array_for_each(rule, &filters->rules) {
 		if (rule->matched)
 			continue;

@@ -3,7 +3,9 @@
 
 #include "abi/scope.h"
 #include "base/array.h"
+#include "filter/controls.h"
 #include "filter/pattern.h"
+#include "filter/value_spec.h"
 
 enum color {
 	COLOR_NONE,
@@ -17,17 +19,33 @@ enum color {
 	COLOR_GRAY,
 };
 
+// What is recorded with a call, besides its times.
+enum capture_flag {
+	CAPTURE_ARGUMENTS = 1 << 0,
+	CAPTURE_FLOAT_ARGUMENTS = 1 << 1,
+	CAPTURE_RESULT = 1 << 2,
+	CAPTURE_FIRST_READING = 1 << 3, // shifted by an enum reading_kind
+	CAPTURE_VALUES = CAPTURE_FIRST_READING - 1,
+	CAPTURE_READINGS = 0xffff & ~CAPTURE_VALUES,
+};
+
 // All that the rules say about one function.
 struct treatment {
 	struct action action;
 	enum color color;
+	uint32_t least_size; // with ACTION_SIZE
 	uint64_t threshold; // with ACTION_TIME
+	struct condition condition; // with ACTION_CONDITION
+	uint32_t captures;
 };
 
-// The value of one -F, -N, -C, -H or -T.
+enum { OPTION_SIGNAL = 's' };
+
+// The value of one -F, -N, -C, -H, -T, -A, -R, -W or --signal.
 struct rule_text {
 	char option;
 	const char *text;
+	bool only_captures; // its other actions are left for a view to take
 };
 
 struct time_bound {
@@ -46,6 +64,7 @@ struct filter_options {
 	struct time_bound start, stop;
 	bool start_off;
 	bool no_libcall;
+	bool lenient; // a spec that is out of range gets a warning, and no error
 };
 
 // "START~STOP", for -r.
@@ -56,14 +75,26 @@ struct rule {
 	struct pattern pattern;
 	char *module; // a prefix of its file name, "plt" for library calls, or NULL
 	struct treatment treatment;
+	struct value_specs specs;
+	uint32_t cleared_actions, cleared_captures; // what it takes back of earlier rules
+	bool has_action;
 	bool matched;
 	bool name_matched; // if only in another module
 };
 
+void rule_add_spec(struct rule *rule, struct value_spec spec);
+// Asks for the arguments, the result or both, as far as their types are known.
+void rule_add_known_values(struct rule *rule);
+
 struct filters {
 	struct filter_options options; // its rules are not kept
 	ARRAY(struct rule) rules;
-	uint32_t actions; // every ACTION_* of any rule
+	uint32_t actions; // every ACTION_* of any rule or signal
+	uint32_t captures; // likewise
+	ARRAY(struct signal_trigger) signals;
+	bool watches_cpu;
+	struct strings watched; // the names of variables
+	struct strings passed_over; // what `lenient` has kept from being errors
 };
 
 // Call filters_deinit() after an error too.
@@ -92,6 +123,10 @@ static inline struct scope filters_outermost_scope(const struct filters *filters
 // `name` is mangled. Notes which rules have matched.
 struct treatment filters_match(struct filters *filters, const char *name, const char *module_path,
 			       bool is_library_call);
+
+// Appends the values that the rules ask of a function, in order. They borrow the rules' strings.
+void filters_list_values(const struct filters *filters, const char *name, const char *module_path,
+			 bool is_library_call, struct value_specs *specs);
 
 // Warns of each rule that has matched nothing, with the nearest of these mangled names.
 void filters_warn_unmatched(const struct filters *filters, const char *const *names, size_t count);

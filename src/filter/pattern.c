@@ -7,7 +7,7 @@
 
 // regcomp() takes time and memory that grow with the product of nested repetitions, and
 // recurses on nested groups.
-enum { LONGEST_REGEX = 4096, MOST_REPETITIONS = 1000 };
+enum { LONGEST_REGEX = 4096, MOST_REPETITIONS = 1000, LONGEST_SEARCHED = 256 };
 
 static bool is_too_complex(const char *text)
 {
@@ -71,6 +71,27 @@ void pattern_deinit(struct pattern *pattern)
 		regfree(pattern->regex);
 	free(pattern->regex);
 	free(pattern->text);
+}
+
+static bool is_expression(const char *text, size_t length)
+{
+	_cleanup_free_ char *part = xstrndup(text, length);
+	regex_t regex;
+
+	if (*part == '*' || is_too_complex(part) || regcomp(&regex, part, REG_EXTENDED | REG_NOSUB))
+		return false;
+	regfree(&regex);
+	return true;
+}
+
+// regcomp() names no place, so this looks for the longest start that it takes.
+size_t pattern_find_mistake(const char *text)
+{
+	size_t length = strnlen(text, LONGEST_SEARCHED);
+
+	while (length && !is_expression(text, length))
+		length--;
+	return length < LONGEST_SEARCHED ? length : 0;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *name)

@@ -19,6 +19,9 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum match
 			   enum demangle_style style);
 void pattern_deinit(struct pattern *pattern);
 
+// For a text that pattern_init() refused: the offset at which it stops being an expression.
+size_t pattern_find_mistake(const char *text);
+
 bool pattern_matches(const struct pattern *pattern, const char *name);
 
 // The text without its outer wildcards, parameters and template arguments: to seek near names.

@@ -23,6 +23,7 @@ enum event_kind {
 	EVENT_TRACE_ON,
 	EVENT_TRACE_OFF,
 	EVENT_FINISH,
+	EVENT_UNMET, // the next entry fails its function's condition
 	EVENT_CALLER, // caller number `value` of the next entry, for the backtrace trigger
 
 	// Notes, which only a reader that asks for them is given: see trace/note.h.

@@ -7,6 +7,7 @@
 #define EVENTS_FILE "events"
 #define INDEX_FILE "index"
 #define TASKS_FILE "task.txt"
+#define MESSAGES_FILE "extern.dat"
 
 #define TRACE_MAGIC "callsigh"
 enum { TRACE_VERSION = 1 };

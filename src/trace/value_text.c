@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "abi/condition.h"
 #include "base/text.h"
 
 // Up to this size, an integer of no known type is taken for a count.
@@ -91,12 +92,11 @@ static void put_name(struct buffer *text, const char *name)
 		put_escaped(text, name, strlen(name), 0);
 }
 
-// An int in a 64-bit register has zeros above it, so a small negative one looks large.
 static void put_guessed(struct buffer *text, const struct value *value, uint64_t bits)
 {
 	if (bits + LARGEST_COUNT <= 2UL * LARGEST_COUNT)
 		put_signed(text, value->integer);
-	else if (bits > 0xffff0000 && bits <= UINT32_MAX)
+	else if (looks_like_negative_int(bits))
 		put_signed(text, (int32_t)bits);
 	else
 		put_hexadecimal(text, bits);

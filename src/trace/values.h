@@ -50,6 +50,13 @@ struct value {
 // `note` is an EVENT_VALUES or an EVENT_POINT. With NULL there are no values.
 struct values note_values(const struct value_types *types, const struct event *note);
 
+// Whether `natural` holds all that there is to compare.
+static inline bool value_is_integral(const struct value *value)
+{
+	return (value->kind >= VALUE_SIGNED && value->kind <= VALUE_ENUM) ||
+	       value->kind == VALUE_POINTER;
+}
+
 // False after the last.
 bool values_next(struct values *values, struct value *value);
 

@@ -75,9 +75,7 @@ def test_mistakes_name_their_cause_and_remedy(orchard):
         assert all(hint.startswith("  ") for hint in hints) and remedy in "".join(hints), line
 
 
-@pytest.mark.parametrize("line", ["record -k", "record -A f@arg1", "record -T f@read=page-fault",
-                                  "report --kernel-full", "report -f cpu-list", "tui",
-                                  "replay -F f@if:arg1>1"])
+@pytest.mark.parametrize("line", ["record -k", "report --kernel-full", "report -f cpu-list", "tui", "replay -F f@kernel"])
 def test_what_is_not_built_says_so(orchard, line):
     program = [orchard] * line.startswith("record")
     assert "is not built yet" in callsight(*line.split(), *program, status=2).stderr

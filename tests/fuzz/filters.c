@@ -1,9 +1,11 @@
-// Parses arbitrary filters, triggers and time ranges, and matches names against them.
+// Parses arbitrary filters, triggers, argument specs and time ranges, and matches names against
+// them.
 //
-// The input's first byte picks the kind of pattern and of demangling. Each line after it is an
-// option's letter and its value.
+// The input's first byte picks the kind of pattern and of demangling, and lenience. Each line after
+// it is an option's letter and its value.
 #include "filter/filters.h"
 
+#include "abi/arch/x86_64.h"
 #include "base/text.h"
 #include "fuzz.h"
 
@@ -29,9 +31,27 @@ static void match_names(struct filters *filters)
 		struct treatment treatment =
 			filters_match(filters, names[i], "/lib/libc.so.6", i & 1);
 
+		struct value_specs specs = {};
+
 		fuzz_check(!(treatment.action.flags & ~filters->actions));
+		fuzz_check(!(treatment.captures & ~filters->captures));
+		fuzz_check(treatment.condition.argument <= INTEGER_REGISTERS);
+		filters_list_values(filters, names[i], "/lib/libc.so.6", i & 1, &specs);
+		array_for_each(spec, &specs) {
+			fuzz_check(spec->size <= MOST_STACK_WORDS * sizeof(uint64_t));
+			fuzz_check(spec->places[0].index < MOST_STACK_WORDS);
+		}
+		array_free(&specs);
 	}
 	filters_warn_unmatched(filters, names, ARRAY_SIZE(names));
+}
+
+// Every mistake in a rule comes with a line that points at it.
+static bool is_refused(struct error *err)
+{
+	fuzz_check(!err || (err->hint_count >= 2 &&
+			    text_equal(err->hints[1] + strspn(err->hints[1], " "), "^")));
+	return fuzz_failed(err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -45,6 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct filter_options options = {
 		.match = data[0] & 1 ? MATCH_GLOB : MATCH_REGEX,
 		.demangle = styles[data[0] / 2 % ARRAY_SIZE(styles)],
+		.lenient = data[0] & 0x80,
 	};
 	_cleanup_free_ char *text = xstrndup((const char *)data + 1, size - 1);
 	_cleanup_strings_ struct strings lines = {};
@@ -54,10 +75,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	array_for_each(line, &lines) {
 		if (**line == 'r')
 			fuzz_failed(parse_time_range(*line + 1, &options));
-		else if (**line && strchr("FNCHT", **line))
+		else if (**line && strchr("FNCHTARWs", **line))
 			array_push(&options.rules, (struct rule_text){ **line, *line + 1 });
 	}
-	if (!fuzz_failed(filters_init(&filters, &options)))
+	if (!is_refused(filters_init(&filters, &options)))
 		match_names(&filters);
 	array_free(&options.rules);
 	return 0;
