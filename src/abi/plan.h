@@ -15,6 +15,19 @@ enum site_kind {
 	SITE_GOT_LOAD, // `mov slot, %reg`, where the register is only ever called
 	SITE_FUNCTION, // no patch: the address that -finstrument-functions passes to its hooks
 	SITE_ERASED, // a hook that can never record anything
+
+	// For functions without a hook. The instructions that a patch covers have a copy in the
+	// plan's moved code, which ends by going back to the function.
+	SITE_MOVED, // becomes a jump to a stub, which goes on at `moved`
+	SITE_DETOUR, // becomes a jump to `moved`
+	SITE_BRANCH, // a branch that is made to lead to `moved`
+	SITE_HOP, // becomes the bytes in `moved`: a short branch to a site of those kinds
+};
+
+enum site_flag {
+	// It is right only together with other sites, so a module gets all such sites or none.
+	SITE_TIED = 1 << 0,
+	SITE_IN_MOVED_CODE = 1 << 1, // `address` is an offset there
 };
 
 // Functions that an ordinary return hook would break, or that change the stack.
@@ -33,7 +46,8 @@ enum quirk {
 	QUIRK_LANDING, // is called where an exception lands, so every deeper call has ended
 	QUIRK_THREAD_EXIT,
 	QUIRK_PROCESS_EXIT, // ends the process inside libc, with no destructor run
-	QUIRK_READS_RETURN, // an instrumented function that uses __builtin_return_address(0)
+	QUIRK_READS_RETURN, // must keep its return address, as for __builtin_return_address(0)
+	QUIRK_CHECKS_CALLER, // the same, when it is called by generated code
 	// The hooks of -finstrument-functions, which RTLD_DEEPBIND or dlmopen() would find in libc.
 	QUIRK_ENTRY_HOOK,
 	QUIRK_EXIT_HOOK,
@@ -52,16 +66,24 @@ struct plan_site {
 	uint64_t slot; // the GOT entry, for SITE_GOT_*
 	uint32_t function; // 0 when the hook is there only for its quirk
 	uint32_t r11; // what the PLT entry puts in r11 before its jump: mold's needs it to bind
+	uint32_t moved; // an offset in the moved code
 	struct action action;
 	uint8_t kind;
+	uint8_t flags;
 	uint8_t quirk;
 	uint8_t length;
 	uint8_t original[SITE_MAX_LENGTH];
 };
 
-// Sites come in address order.
+// Sites come in address order, and those in moved code last.
+//
+// Moved code is made as if it lay at address 0 of the file. It is followed by its fixups: the
+// 32-bit offsets of the places that depend on how far from the module it really lies.
 struct plan {
 	uint64_t start, end; // of the whole module
 	uint32_t site_count;
 	uint32_t protection; // of its code, to restore after patching
+	uint64_t generated_start, generated_end; // code in it that a virtual machine made
+	uint32_t moved_bytes; // a multiple of 4
+	uint32_t fixup_count;
 };

@@ -74,11 +74,13 @@ enum request_kind {
 	REQUEST_JOIN, // a new program: gives `image`
 	REQUEST_MODULE, // `path` is loaded with `bias`, and holds `address`: gives `module` or 0
 	REQUEST_PLAN, // gives the `plan` of `module`, and its sites from index `detail` on
+	REQUEST_MOVED_CODE, // gives the `bytes` of `module`'s moved code, from offset `detail` on
 	REQUEST_FUNCTION, // gives, as sites[0], the function at `address` of `module`
 	REQUEST_EXEC, // the process is about to run another program
 	REQUEST_SPAWNED, // process `detail` has begun to run a program
 	REQUEST_EXIT, // the process is about to end
 	REQUEST_PATCH_FAILED, // `module` cannot be patched: errno in `detail`
+	REQUEST_CODE_CHANGED, // `detail` functions of `module` are not as in its file, and left alone
 };
 
 // The `detail` of REQUEST_MODULE.
@@ -90,7 +92,7 @@ enum mailbox_state {
 	MAILBOX_ANSWERED,
 };
 
-enum { MAILBOXES = 16, MAILBOX_SITES = 2048 };
+enum { MAILBOXES = 16, MAILBOX_SITES = 2048, MAILBOX_BYTES = 96 << 10 };
 
 struct mailbox {
 	_Atomic int32_t owner; // a pid, negated if it is of another pid namespace; or 0
@@ -103,7 +105,10 @@ struct mailbox {
 	uint64_t bias;
 	char path[4096];
 	struct plan plan;
-	struct plan_site sites[MAILBOX_SITES];
+	union {
+		struct plan_site sites[MAILBOX_SITES];
+		uint8_t bytes[MAILBOX_BYTES];
+	};
 };
 
 // The time that tracing adds to one call, in 1/256 ticks.

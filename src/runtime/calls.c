@@ -10,11 +10,10 @@
 #include "runtime/thread.h"
 
 // Called from hooks.S.
-bool call_entered(const struct hook *hook, struct registers *registers, uintptr_t *stack);
 bool call_entered_in_body(const struct hook *hook, struct registers *registers, uintptr_t *stack);
 void call_entered_by_mcount(void *unused, struct registers *registers, uintptr_t *stack);
 void call_entered_by_fentry(void *unused, struct registers *registers, uintptr_t *stack);
-void call_returned(struct frame *frame, struct registers *registers);
+void call_returned(void *unused, struct registers *registers);
 _Unwind_Reason_Code call_unwound(int version, _Unwind_Action actions);
 
 static bool is_tail_call(const struct entry *entry)
@@ -56,6 +55,7 @@ inline bool entry_describe(const struct entry *entry, const struct frame *caller
 	} else {
 		contents->saved_bp = *entry->linkage.bp;
 		contents->return_address = *entry->linkage.slot;
+		contents->flags |= entry->keeps_return ? FRAME_UNHOOKED : 0;
 	}
 	return !(contents->flags & FRAME_SILENT) || contents->scope.flags != caller->scope.flags;
 }
@@ -64,6 +64,11 @@ bool entry_hook_return(const struct entry *entry, struct frame *frame)
 {
 	if (!frame || !entry->linkage.slot)
 		return false;
+	if (entry->keeps_return) {
+		// Stubs cannot tell when this frame is stale.
+		current_thread->skip_floor = UINTPTR_MAX;
+		return false;
+	}
 
 	bool tail = is_tail_call(entry);
 
@@ -85,12 +90,34 @@ static struct frame *find_repeated_site(const struct entry *entry, struct frame 
 	return NULL;
 }
 
+// Whether `top` kept its return address, on the same stack, so that its slot can be read.
+static inline bool can_check(const struct thread *thread, const struct entry *entry,
+			     const struct frame *top)
+{
+	return (top->flags & ~FRAME_SILENT) == FRAME_UNHOOKED && !process.fibers_seen &&
+	       !is_tail_call(entry) && entry->slot < top->slot + NEAR_BYTES &&
+	       range_has(thread->own.range, entry->slot) && range_has(thread->own.range, top->slot);
+}
+
+static inline bool is_still_open(const struct entry *entry, const struct frame *top)
+{
+	return top->slot > entry->slot && *(const uintptr_t *)top->slot == top->return_address;
+}
+
+static void end_unhooked_calls(struct thread *thread, const struct entry *entry)
+{
+	for (struct frame *top = thread->top; can_check(thread, entry, top); top = thread->top) {
+		if (is_still_open(entry, top) || !call_end_quickly(thread, top))
+			break;
+	}
+}
+
 // Whether it is plain, with no system call, that `top` is the caller.
 static inline bool is_under(const struct thread *thread, const struct entry *entry,
 			    struct frame *top)
 {
-	if (top->flags & FRAME_NEEDS_CHECK)
-		return false;
+	if (unlikely(top->flags & FRAME_NEEDS_CHECK))
+		return can_check(thread, entry, top) && is_still_open(entry, top);
 	if (is_tail_call(entry))
 		return *entry->linkage.bp == (uintptr_t)top && top->tail_calls < MAX_TAIL_CALLS;
 	if (entry->slot >= top->slot && (top->flags & FRAME_PAIRED))
@@ -127,7 +154,7 @@ static void lower_skip_floor(struct thread *thread, uintptr_t slot)
 	uintptr_t floor = slot - sizeof(uintptr_t);
 
 	if (floor >= thread->skip_floor || process.fibers_seen ||
-	    range_has(thread->signal_stack, slot))
+	    (thread->top->flags & FRAME_UNHOOKED) || range_has(thread->signal_stack, slot))
 		return;
 	thread->skip_floor = floor;
 	// Another thread may have met the first fiber just now.
@@ -215,6 +242,10 @@ static inline struct change begin_change(const struct thread *thread)
 bool entry_record(const struct entry *entry)
 {
 	struct thread *thread = current_thread;
+
+	if (unlikely(thread->top->flags & FRAME_UNHOOKED))
+		end_unhooked_calls(thread, entry);
+
 	struct change change = begin_change(thread);
 	struct frame contents;
 
@@ -247,7 +278,7 @@ bool entry_record(const struct entry *entry)
 	return hooked;
 }
 
-bool call_entered(const struct hook *hook, struct registers *registers, uintptr_t *stack)
+static bool call_entered(const struct hook *hook, struct registers *registers, uintptr_t *stack)
 {
 	struct entry entry = { .hook = hook, .linkage = cpu_linkage(hook->kind, registers, stack) };
 
@@ -255,6 +286,7 @@ bool call_entered(const struct hook *hook, struct registers *registers, uintptr_
 	return hook->quirk ? quirk_entered(&entry, registers->arguments) : entry_record(&entry);
 }
 
+// One word has been pushed since the site.
 bool call_entered_in_body(const struct hook *hook, struct registers *registers, uintptr_t *stack)
 {
 	return call_entered(hook, registers, stack + 1);
@@ -312,8 +344,10 @@ void call_end(struct thread *thread, struct frame *frame)
 			stacks_pop(thread, RAW_EXIT);
 }
 
-void call_returned(struct frame *frame, struct registers *registers)
+void call_returned(void *unused, struct registers *registers)
 {
+	struct frame *frame = (struct frame *)registers->bp;
+
 	if (unlikely(frame->flags & FRAME_VFORK)) {
 		quirk_vfork_returned(frame, (int)registers->result);
 		return;

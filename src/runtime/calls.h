@@ -8,6 +8,7 @@ struct entry {
 	const struct hook *hook;
 	struct linkage linkage;
 	uintptr_t slot;
+	bool keeps_return; // its return address is left alone
 	// With paired hooks there is no linkage, but these.
 	struct origin origin;
 	uintptr_t function;

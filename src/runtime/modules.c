@@ -12,7 +12,7 @@
 void modules_changed(void);
 
 struct module {
-	struct module *link;
+	struct module *_Atomic link;
 	const struct link_map *map;
 	const void *dynamic; // with `map`, tells it from a later module in its place
 	struct patched_module patched;
@@ -20,7 +20,8 @@ struct module {
 	bool planned;
 };
 
-static struct module *modules, *free_modules;
+static struct module *_Atomic modules;
+static struct module *free_modules;
 static bool loader_hooked;
 
 static struct module *find_module(const struct link_map *map)
@@ -60,6 +61,9 @@ static void add_module(struct mailbox *mailbox, const struct link_map *map, enum
 		module->patched.id = mailbox->module;
 		module->patched.range = (struct range){ map->l_addr + mailbox->plan.start,
 							map->l_addr + mailbox->plan.end };
+		module->patched.generated =
+			(struct range){ map->l_addr + mailbox->plan.generated_start,
+					map->l_addr + mailbox->plan.generated_end };
 		module->planned = !mailbox->plan.site_count;
 	}
 }
@@ -75,7 +79,7 @@ static void drop_unloaded_modules(void)
 		if (module)
 			module->present = true;
 	}
-	for (struct module **link = &modules, *module; (module = *link);) {
+	for (struct module *_Atomic *link = &modules, *module; (module = *link);) {
 		if (module->present) {
 			link = &module->link;
 			continue;
@@ -153,6 +157,14 @@ static struct module *module_at(uintptr_t address)
 	while (module && !range_has(module->patched.range, address))
 		module = module->link;
 	return module;
+}
+
+// A module's memory is only ever reused for another, so a walk without the lock is safe.
+bool modules_hold_compiled_code(uintptr_t address)
+{
+	const struct module *module = module_at(address);
+
+	return module && !range_has(module->patched.generated, address);
 }
 
 bool modules_identify(uintptr_t address, struct plan_site *site)

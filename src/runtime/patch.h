@@ -7,6 +7,7 @@ struct patched_module {
 	uint32_t id; // the recorder's, or 0
 	uintptr_t bias;
 	struct range range;
+	struct range generated; // by a virtual machine, when the module was built
 	uint8_t *area; // its hooks and stubs
 	size_t area_size;
 	bool binds_hooks; // its calls to the paired hooks are led to ours, whatever the loader finds

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "runtime/events.h"
+#include "runtime/modules.h"
 #include "runtime/process.h"
 #include "runtime/stacks.h"
 #include "runtime/thread.h"
@@ -129,6 +130,7 @@ static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 	case QUIRK_READS_RETURN:
 		unhook_tail_callers(thread, entry);
 		entry_open(thread, entry, FRAME_UNHOOKED);
+		thread->skip_floor = UINTPTR_MAX;
 		return false;
 	case QUIRK_THREAD_EXIT:
 		stacks_flag_innermost(thread, FRAME_DOUBTED);
@@ -164,8 +166,24 @@ static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 	return entry_hook_return(entry, entry_open(thread, entry, 0));
 }
 
+static bool record_keeping_return(struct entry entry)
+{
+	entry.keeps_return = true;
+	return entry_record(&entry);
+}
+
 bool quirk_entered(const struct entry *entry, const uintptr_t *arguments)
 {
+	uintptr_t caller = *entry->linkage.slot;
+
+	// A virtual machine finds its own frames by their return addresses.
+	if (entry->hook->quirk == QUIRK_CHECKS_CALLER)
+		return caller == (uintptr_t)return_trampoline ||
+				       modules_hold_compiled_code(caller) ?
+			       entry_record(entry) :
+			       record_keeping_return(*entry);
+	if (entry->hook->quirk == QUIRK_READS_RETURN && caller != (uintptr_t)return_trampoline)
+		return record_keeping_return(*entry);
 	if (entry->hook->quirk == QUIRK_PROCESS_EXIT) {
 		recorder_tell(REQUEST_EXIT, 0);
 		return entry_record(entry);

@@ -1,4 +1,5 @@
 // Machine code written at run time: stubs, and the patches that lead to them.
+#include "abi/moved.h"
 #include "runtime/paired.h"
 #include "runtime/state.h"
 #include "runtime/system.h"
@@ -16,6 +17,7 @@ static const char *const entries[] = {
 
 // The copy of `entries` that the stubs being written can reach.
 static const uintptr_t *nearby_entries;
+static struct stub_setting module;
 
 #define put(at, ...) \
 	put_bytes(at, (const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
@@ -46,9 +48,14 @@ static bool is_realigned(const struct plan_site *site)
 	return site->kind == SITE_MCOUNT_R10 || site->kind == SITE_MCOUNT_R13;
 }
 
+static bool always_has_quirk(const struct plan_site *site)
+{
+	return site->quirk && site->quirk != QUIRK_CHECKS_CALLER;
+}
+
 static size_t entry_index(const struct plan_site *site)
 {
-	bool slowly = site->action.flags || site->quirk || is_realigned(site) ||
+	bool slowly = site->action.flags || always_has_quirk(site) || is_realigned(site) ||
 		      !process_has_fast_path();
 
 	return is_after_prologue(site) * 2 + slowly;
@@ -77,8 +84,34 @@ static uint8_t *put_scope_check(uint8_t *at, const struct plan_site *site, uint8
 	return at + 4;
 }
 
-uint8_t *cpu_write_stub_header(uint8_t *at)
+static uint8_t *put_entry(uint8_t *at, const struct hook *hook, size_t entry)
 {
+	at = put_relative(put(at, 0x4c, 0x8d, 0x1d), (uintptr_t)hook); // lea hook, %r11
+	if (distance(at, entries[entry]) < STUB_REACH)
+		return put_relative(put(at, 0xe9), (uintptr_t)entries[entry]); // jmp entry
+	return put_relative(put(at, 0xff, 0x25), (uintptr_t)&nearby_entries[entry]);
+}
+
+// Leaves a call to C, unless it comes from compiled code of the same module.
+static uint8_t *put_caller_check(uint8_t *at, const struct hook *hook)
+{
+	at = put_relative(put(at, 0x4c, 0x8d, 0x1d), module.start); // lea start, %r11
+	at = put(at, 0x49, 0xf7, 0xdb, 0x4c, 0x03, 0x1c, 0x24); // neg %r11; add (%rsp), %r11
+	at = put_word(put(at, 0x49, 0x81, 0xfb), module.end - module.start); // cmp $size, %r11
+	at = put(at, 0x73, 16); // jae to C
+	at = put_word(put(at, 0x49, 0x81, 0xeb), module.generated_start - module.start); // sub
+	at = put_word(put(at, 0x49, 0x81, 0xfb), module.generated_end - module.generated_start);
+	at = put(at, 0x73, 0); // jae past the check
+
+	uint8_t *end = put_entry(at, hook, 1);
+
+	at[-1] = end - at;
+	return end;
+}
+
+uint8_t *cpu_write_stub_header(uint8_t *at, const struct stub_setting *setting)
+{
+	module = *setting;
 	nearby_entries = (const uintptr_t *)at;
 	return put_bytes(at, entries, sizeof(entries));
 }
@@ -94,15 +127,17 @@ uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *
 					       (void (*)(void))__cyg_profile_func_exit);
 		return at + 16;
 	}
-	if (process.settings.filtered && !site->quirk && !is_realigned(site))
+	if (site->kind == SITE_MOVED) // mov %r11, -N(%rsp)
+		at = put(at, 0x4c, 0x89, 0x5c, 0x24, (uint8_t)-KEPT_REGISTER_DEPTH);
+	if (process.settings.filtered && !always_has_quirk(site) && !is_realigned(site))
 		at = put_scope_check(at, site, &skip);
-	at = put_relative(put(at, 0x4c, 0x8d, 0x1d), (uintptr_t)hook); // lea hook, %r11
-	if (distance(at, entries[entry]) < STUB_REACH)
-		at = put_relative(put(at, 0xe9), (uintptr_t)entries[entry]); // jmp entry
-	else
-		at = put_relative(put(at, 0xff, 0x25), (uintptr_t)&nearby_entries[entry]);
+	if (site->quirk == QUIRK_CHECKS_CALLER && !entry)
+		at = put_caller_check(at, hook);
+	at = put_entry(at, hook, entry);
 
 	hook->body = site->address + site->length;
+	if (site->kind == SITE_MOVED)
+		hook->body = module.moved_code + site->moved;
 	if (site->slot) {
 		// The slot is read at each call, so lazy binding works as it does untraced.
 		hook->body = (uintptr_t)at;
@@ -138,10 +173,27 @@ void cpu_patch_site(const struct plan_site *site, const uint8_t *stub)
 		at[1] = 0x8d;
 		put_relative(at + 3, (uintptr_t)stub);
 		break;
+	case SITE_DETOUR:
+		put_relative(put(at, 0xe9), module.moved_code + site->moved);
+		break;
+	case SITE_BRANCH:
+		put_relative(end - 4, module.moved_code + site->moved);
+		break;
+	case SITE_HOP:
+		put_bytes(at, &site->moved, site->length);
+		break;
 	default: // jmp stub
 		at = put_relative(put(at, 0xe9), (uintptr_t)stub);
 		memset(at, 0x90, end - at);
 	}
+}
+
+void cpu_fix_up(uint8_t *at, intptr_t distance)
+{
+	uint32_t value;
+
+	memcpy(&value, at, sizeof(value));
+	put_word(at, value + distance);
 }
 
 static const uint8_t *skip_landing_pad(const uint8_t *code)

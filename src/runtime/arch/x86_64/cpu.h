@@ -104,13 +104,21 @@ bool cpu_commit(struct thread *thread, const struct change *change);
 void cpu_calibration_call(void);
 extern const char cpu_calibration_body[];
 
-enum { STUB_MAX_BYTES = 64, STUB_REACH = 0x7ff00000 };
+enum { STUB_MAX_BYTES = 128, STUB_REACH = 0x7ff00000 };
+
+// What the stubs of one module have in common, at run-time addresses.
+struct stub_setting {
+	uintptr_t moved_code;
+	uintptr_t start, end, generated_start, generated_end; // as in its plan
+};
 
 // Writes the stub of a site, sets hook->body, and returns the end. `site` has run-time addresses.
 uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *hook);
-// Writes the address of each entry point where stubs can reach it. Returns the end.
-uint8_t *cpu_write_stub_header(uint8_t *at);
+// Begins a module's stubs with the address of each entry point, in their reach. Returns the end.
+uint8_t *cpu_write_stub_header(uint8_t *at, const struct stub_setting *setting);
 void cpu_patch_site(const struct plan_site *site, const uint8_t *stub);
+// Carries out a fixup of moved code, which lies `distance` before the module.
+void cpu_fix_up(uint8_t *at, intptr_t distance);
 
 // For a function that does nothing but return: whether a jump fits over it and its padding.
 bool cpu_is_empty_function(const uint8_t *code);

@@ -11,15 +11,19 @@
 // thread->top. That is why the write position is kept in the frame, and not in the thread.
 //
 // Anything unusual goes to calls.c. Registers are saved in the red zone, which is free wherever
-// a compiler has put a call. No caller expects r11 to survive a call, nor r10 a call to mcount.
+// a compiler has put a call. A caller of mcount expects neither r10 nor r11 to survive. Before a
+// prologue, a stub may have put r11 in R11_SAVE, which must last until hook->body. A return keeps
+// every register.
 
 #include "abi/event.h"
+#include "abi/moved.h"
 #include "runtime/arch/x86_64/layout.h"
 
 #define RAX_SAVE -16(%rsp)
 #define RDX_SAVE -24(%rsp)
 #define RSI_SAVE -32(%rsp)
 #define R10_SAVE -40(%rsp)
+#define R11_SAVE -KEPT_REGISTER_DEPTH(%rsp)
 
 // The recorder's core last read the chunk. A store that waited for its line would hold up all
 // the stores behind it.
@@ -261,7 +265,9 @@ function enter_after_prologue_slowly
 
 function enter_before_prologue_slowly
 	.cfi_startproc
-	call_c call_entered
+	push_all R11_SAVE
+	call_c call_entered_in_body
+	pop_all R11_SAVE
 	jnz callsight_trampoline
 	jmp *HOOK_AT_BODY(%r11)
 	.cfi_endproc
@@ -300,18 +306,17 @@ return_trampoline:
 
 	.cfi_startproc
 	.cfi_escape 0x10, 6, 2, 0x76, FRAME_AT_BP
+	push_all FRAME_AT_BP(%rbp)
+	.cfi_rel_offset %rbp, 0
 	save_scratch
-	mov %rbp, %r11
-	mov FRAME_AT_BP(%rbp), %rbp
-	.cfi_same_value %rbp
 	load_thread %rsi
 	restartable .Lreturn, %rsi
-	cmp THREAD_AT_TOP(%rsi), %r11
+	cmp THREAD_AT_TOP(%rsi), %rbp
 	jne .Lreturn_unusual
-	testb $(0xff & ~FRAME_TAIL), FRAME_AT_FLAGS(%r11)
+	testb $(0xff & ~FRAME_TAIL), FRAME_AT_FLAGS(%rbp)
 	jnz .Lreturn_unusual
 	read_clock .Lreturn_unusual
-	mov FRAME_AT_POSITION(%r11), %rdx
+	mov FRAME_AT_POSITION(%rbp), %rdx
 	cmp THREAD_AT_LIMIT(%rsi), %rdx
 	jae .Lreturn_unusual
 	mov %eax, (%rdx)
@@ -319,23 +324,31 @@ return_trampoline:
 	add $8, %rdx
 	mov THREAD_AT_PUBLISHED(%rsi), %rax
 	mov %rdx, (%rax)
-	mov FRAME_AT_PREVIOUS(%r11), %rax
+	mov FRAME_AT_PREVIOUS(%rbp), %rax
 	mov %rdx, FRAME_AT_POSITION(%rax)
-	testb $FRAME_TAIL, FRAME_AT_FLAGS(%r11) // a signal handler may reuse the frame after the commit
+	testb $FRAME_TAIL, FRAME_AT_FLAGS(%rbp) // a signal handler may reuse the frame after the commit
 	mov %rax, THREAD_AT_TOP(%rsi)
 .Lreturn_committed:
 	jnz .Lreturn_from_caller
 	restore_scratch
+	.cfi_remember_state
+	pop_all %rbp
+	.cfi_restore %rbp
 	ret
+	.cfi_restore_state
 
 .Lreturn_from_caller:
-	mov %rax, %r11
+	mov %rax, %rbp
 	jmp .Lreturn_again
 
 .Lreturn_unusual:
 	restore_scratch
 	call_c call_returned
+	.cfi_remember_state
+	pop_all %rbp
+	.cfi_restore %rbp
 	ret
+	.cfi_restore_state
 	abort_handler .Lreturn
 	.size return_trampoline, . - return_trampoline
 	.cfi_endproc
