@@ -79,6 +79,7 @@ libraries = [
   dependency('libdw'),
   dependency('liblzma'),
   dependency('libzstd'),
+  dependency('zlib'),
   dependency('capstone', include_type: 'system'),
   dependency('libxxhash').partial_dependency(compile_args: true, includes: true),
   cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
@@ -93,6 +94,7 @@ endforeach
 embed_text = [find_program('python3'), files('tools/embed_text.py')]
 embedded = []
 foreach name, inputs : {
+  'flame_script': files('src/view/dump/flame.js'),
   'python_loader': files('src/script/loader.py'),
 }
   embedded += custom_target(
@@ -154,6 +156,7 @@ core_library = static_library(
   'src/analysis/sweep.c',
   'src/analysis/threads.c',
   'src/analysis/walk.c',
+  'src/analysis/whole_calls.c',
   'src/script/lua.c',
   'src/script/python.c',
   'src/script/script.c',
@@ -172,6 +175,18 @@ core_library = static_library(
   'src/record/requests.c',
   'src/record/tasks.c',
   'src/record/timeline.c',
+  'src/view/dump.c',
+  'src/view/dump/chrome.c',
+  'src/view/dump/folded.c',
+  'src/view/dump/graphviz.c',
+  'src/view/dump/mermaid.c',
+  'src/view/dump/perfetto.c',
+  'src/view/dump/pprof.c',
+  'src/view/dump/raw.c',
+  'src/view/dump/rows.c',
+  'src/view/dump/speedscope.c',
+  'src/view/dump/svg.c',
+  'src/view/dump/values_json.c',
   'src/view/fields.c',
   'src/view/format.c',
   'src/view/graph.c',
@@ -184,6 +199,7 @@ core_library = static_library(
   'src/view/report_table.c',
   'src/view/report_threads.c',
   'src/cli/analysis.c',
+  'src/cli/command_dump.c',
   'src/cli/command_graph.c',
   'src/cli/command_info.c',
   'src/cli/command_live.c',

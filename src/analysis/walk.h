@@ -38,6 +38,12 @@ static inline struct values step_values(const struct selection *selection, const
 	return note_values(&selection->trace->catalog.types, step->note);
 }
 
+// The fiber that the step's call is on. The step has a call, and a fiber_depth.
+static inline uint64_t step_fiber(const struct step *step)
+{
+	return (step->call - step->depth)[step->fiber_depth - 1].fiber;
+}
+
 // A call on a fiber that was suspended and never continued.
 struct stranded_call {
 	struct call call;

@@ -14,11 +14,12 @@ const struct command commands[] = {
 	  "report -f +p50,p99 -s self", command_report, false },
 	{ "graph", FOR_GRAPH, "[FUNC]", "Print the call tree, with counts and times",
 	  "graph -f +self -t 1ms handle_request", command_graph, false },
+	{ "dump", FOR_DUMP, "", "Export a trace for other tools, or as a flame graph",
+	  "dump --format=perfetto -o server.pftrace", command_dump, false },
 	{ "info", FOR_INFO, "[PROGRAM]", "Describe a trace and the machine that recorded it",
 	  "info --task", command_info, false },
 	{ "script", FOR_SCRIPT, "-S FILE [ARGUMENT...]", "Run a Python or Lua script over a trace",
 	  "script -S slowest.py -F handle_request", command_script, false },
-	{ .name = "dump", FOR_UNBUILT },
 	{ .name = "recv", FOR_UNBUILT },
 	{ .name = "tui", FOR_UNBUILT },
 	// Reserved now, so that no command line that traces a program of that name ever changes

@@ -39,6 +39,7 @@ struct error *command_replay(struct settings *settings, int *status);
 struct error *command_live(struct settings *settings, int *status);
 struct error *command_report(struct settings *settings, int *status);
 struct error *command_graph(struct settings *settings, int *status);
+struct error *command_dump(struct settings *settings, int *status);
 struct error *command_info(struct settings *settings, int *status);
 struct error *command_script(struct settings *settings, int *status);
 

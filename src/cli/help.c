@@ -35,10 +35,15 @@ static void print_options(const struct settings *settings, struct output *out)
 		_cleanup_free_ char *spelling = xasprintf("  %3s --%s%s%s", letter, row->name,
 							  row->value ? "=" : "", row->value ?: "");
 
-		if (strlen(spelling) >= HELP_COLUMN)
-			output_printf(out, "%s\n%*s%s\n", spelling, HELP_COLUMN, "", row->help);
-		else
-			output_printf(out, "%-*s%s\n", HELP_COLUMN, spelling, row->help);
+		size_t used = strlen(spelling);
+
+		output_string(out, spelling);
+		for (const char *line = row->help, *end; *line; line = end + !!*end, used = 0) {
+			end = strchrnul(line, '\n');
+			output_printf(out, "%s%*s%.*s\n", used < HELP_COLUMN ? "" : "\n",
+				      HELP_COLUMN - (used < HELP_COLUMN ? (int)used : 0), "",
+				      (int)(end - line), line);
+		}
 	}
 	output_string(out, "\nFor example:\n");
 	for (const struct command *command = commands; command->name; command++) {

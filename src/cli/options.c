@@ -63,6 +63,7 @@ static struct error *choose(const struct choice *choices, const char *word, int 
 // clang-format off
 CONSTANT_SETTER(set_flag, bool, true)
 CONSTANT_SETTER(set_text, const char *, value)
+CONSTANT_SETTER(set_own_name, const char *, option->name)
 CONSTANT_SETTER(set_help, enum help_kind, HELP_OPTIONS)
 CONSTANT_SETTER(set_usage, enum help_kind, HELP_USAGE)
 CONSTANT_SETTER(set_version, enum help_kind, HELP_VERSION)
@@ -128,6 +129,11 @@ static SETTER(set_rule)
 static SETTER(set_threshold)
 {
 	return parse_time(value, 1, &settings->selection.filters.threshold);
+}
+
+static SETTER(set_period)
+{
+	return parse_time(value, 1, &FIELD(uint64_t));
 }
 
 static SETTER(set_range)
@@ -208,7 +214,8 @@ const struct option_row option_rows[] = {
 	{ "report", 0, NULL, FOR_LIVE, set_flag, AT(live_report), "Print a report before the call graph" },
 
 	{ "output-fields", 'f', "FIELD,...", ANALYSING, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
-	{ "format", 0, "FORMAT", ANALYSING, set_text, AT(format), "normal or html; for a report, also csv" },
+	{ "format", 0, "FORMAT", ANALYSING | FOR_DUMP, set_text, AT(format), "normal, html. report: csv, json. dump: raw,\n"
+	  "chrome, perfetto, pprof, speedscope, svg,\nflame-graph, graphviz, mermaid, mermaid-text,\ncsv, jsonl; or by the suffix of -o FILE" },
 	{ "output-file", 'o', "FILE", ANALYSING | FOR_DUMP | FOR_HTML, set_path, AT(output_file), "Write to this file", true },
 	{ "no-args", 0, NULL, SELECTING, set_flag, AT(selection.notes.no_values), "No arguments or return values" },
 	{ "no-event", 0, NULL, FILTERING, set_flag, AT(selection.notes.no_points), "No events, such as those of read= and -W" },
@@ -230,6 +237,11 @@ const struct option_row option_rows[] = {
 	{ "diff", 0, "DIR", FOR_REPORT | FOR_GRAPH, set_path, AT(diff_directory), "Compare with another trace" },
 	{ "diff-policy", 0, "POLICY,...", FOR_REPORT, set_policy, 0, "[no-]abs, [no-]percent, compact, full" },
 	{ "sort-column", 0, "0|1|2", FOR_REPORT, set_sort_column, AT(report.sort_column), "Sort a diff by base, other or difference" },
+	{ "chrome", 0, NULL, FOR_DUMP, set_own_name, AT(format), "The same as --format=chrome" },
+	{ "flame-graph", 0, NULL, FOR_DUMP, set_own_name, AT(format), "The same as --format=flame-graph" },
+	{ "graphviz", 0, NULL, FOR_DUMP, set_own_name, AT(format), "The same as --format=graphviz" },
+	{ "mermaid", 0, NULL, FOR_DUMP, set_own_name, AT(format), "The same as --format=mermaid" },
+	{ "sample-time", 0, "TIME", FOR_DUMP, set_period, AT(dump.sample_time), "What one count of --flame-graph stands for" },
 	{ "symbols", 0, NULL, FOR_INFO, set_flag, AT(symbols), "The program's functions" },
 	{ "system", 0, NULL, FOR_INFO, set_flag, AT(system), "This machine, with no trace" },
 
@@ -286,11 +298,6 @@ const struct option_row option_rows[] = {
 	{ .name = "attach", 0, "PID", RECORDING },
 	{ .name = "ring", 0, "SIZE", RECORDING },
 	{ .name = "run-cmd", 0, "COMMAND", FOR_UNBUILT },
-	{ .name = "chrome", 0, NULL, FOR_UNBUILT },
-	{ .name = "flame-graph", 0, NULL, FOR_UNBUILT },
-	{ .name = "graphviz", 0, NULL, FOR_UNBUILT },
-	{ .name = "mermaid", 0, NULL, FOR_UNBUILT },
-	{ .name = "sample-time", 0, "TIME", FOR_UNBUILT },
 	{},
 };
 // clang-format on

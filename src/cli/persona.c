@@ -27,6 +27,7 @@ static const struct persona uftrace = {
 	.uftrace_statuses = true,
 	.uftrace_counts = true,
 	.nest_fibers = true,
+	.unix_times = true,
 	.value_style = VALUES_CLASSIC,
 };
 

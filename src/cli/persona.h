@@ -16,6 +16,7 @@ struct persona {
 	bool uftrace_statuses;
 	bool uftrace_counts; // a forked child's returns, and both halves of a library call, are calls
 	bool nest_fibers;
+	bool unix_times; // in Chrome's JSON, whose readers then lose the nanoseconds
 	unsigned value_style;
 };
 

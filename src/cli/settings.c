@@ -284,6 +284,8 @@ static struct error *settle_format(struct settings *settings)
 	bool is_report = settings->command && settings->command->bit == FOR_REPORT;
 
 	settings->html = text_equal(format, "html");
+	if (settings->command && settings->command->bit == FOR_DUMP)
+		return NULL; // it has a table of its own
 	settings->report.csv = is_report && text_equal(format, "csv");
 	if (settings->html || settings->report.csv || text_equal(format, "normal"))
 		return NULL;

@@ -3,6 +3,7 @@
 
 #include "cli/persona.h"
 #include "record/record.h"
+#include "view/dump.h"
 #include "view/graph.h"
 #include "view/replay.h"
 
@@ -28,6 +29,7 @@ struct settings {
 	struct replay_options replay;
 	struct report_options report;
 	struct graph_options graph;
+	struct dump_options dump;
 	const char *fields;
 	const char *format;
 	bool html;

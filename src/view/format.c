@@ -4,27 +4,30 @@
 
 #include "base/units.h"
 
+// Two digits at a time, from the right. An export is mostly long numbers.
 char *format_decimal(char *at, uint64_t value, size_t width)
 {
-	char digits[20];
-	size_t count = 0;
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+				    "25262728293031323334353637383940414243444546474849"
+				    "50515253545556575859606162636465666768697071727374"
+				    "75767778798081828384858687888990919293949596979899";
+	static const uint64_t powers[] = { 0,	 1e1,  1e2,  1e3,  1e4,	 1e5,  1e6,
+					   1e7,	 1e8,  1e9,  1e10, 1e11, 1e12, 1e13,
+					   1e14, 1e15, 1e16, 1e17, 1e18, 1e19 };
+	// 1233 / 4096 is just over log10(2).
+	size_t guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+	size_t count = guess + (value >= powers[guess]);
 
-	do
-		digits[count++] = (char)('0' + value % 10);
-	while (value /= 10);
 	for (; width > count; width--)
 		*at++ = ' ';
-	while (count)
-		*at++ = digits[--count];
-	return at;
-}
 
-static char *put_three_digits(char *at, unsigned value)
-{
-	at[0] = (char)('0' + value / 100);
-	at[1] = (char)('0' + value / 10 % 10);
-	at[2] = (char)('0' + value % 10);
-	return at + 3;
+	char *digit = at + count;
+
+	for (; value >= 10; value /= 100)
+		digit = memcpy(digit - 2, pairs + 2 * (value % 100), 2);
+	if (digit > at)
+		*at = (char)('0' + value);
+	return at + count;
 }
 
 // Each unit is shown with thousandths. uftrace puts seconds after the point of minutes, and so
@@ -54,7 +57,7 @@ char *format_duration(char *at, uint64_t nanoseconds, bool color)
 		at = format_decimal(at, value / 1000, 3);
 	}
 	*at++ = '.';
-	at = put_three_digits(at, value % 1000);
+	at = format_three_digits(at, value % 1000);
 	if (unlikely(color))
 		return mempcpy(at, units[unit].colored, strlen(units[unit].colored));
 	return mempcpy(at, units[unit].plain, 3);
@@ -66,9 +69,9 @@ char *format_timestamp(char *at, uint64_t nanoseconds)
 
 	at = format_decimal(at, nanoseconds / NS_PER_SECOND, TIMESTAMP_WIDTH - 10);
 	*at++ = '.';
-	at = put_three_digits(at, fraction / 1000000);
-	at = put_three_digits(at, fraction / 1000 % 1000);
-	return put_three_digits(at, fraction % 1000);
+	at = format_three_digits(at, fraction / 1000000);
+	at = format_three_digits(at, fraction / 1000 % 1000);
+	return format_three_digits(at, fraction % 1000);
 }
 
 char *format_change(char *at, uint64_t base, uint64_t other, int width)

@@ -19,6 +19,15 @@ enum { FORMAT_BYTES = 48, DURATION_WIDTH = 10, TIMESTAMP_WIDTH = 18 };
 // Right-aligned, and wider if need be.
 char *format_decimal(char *at, uint64_t value, size_t width);
 
+// With leading zeros. The value is below 1000.
+static inline char *format_three_digits(char *at, unsigned value)
+{
+	at[0] = (char)('0' + value / 100);
+	at[1] = (char)('0' + value / 10 % 10);
+	at[2] = (char)('0' + value % 10);
+	return at + 3;
+}
+
 // " 12.345 us", in DURATION_WIDTH columns.
 char *format_duration(char *at, uint64_t nanoseconds, bool color);
 
