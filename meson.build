@@ -90,11 +90,22 @@ libraries = [
 foreach name : ['python3', 'luajit']
   libraries += dependency(name, include_type: 'system').partial_dependency(compile_args: true)
 endforeach
+cc.has_header('curses.h', required: true)
 
 embed_text = [find_program('python3'), files('tools/embed_text.py')]
 embedded = []
 foreach name, inputs : {
   'flame_script': files('src/view/dump/flame.js'),
+  'page_markup': files('src/view/page/page.html'),
+  'page_style': files('src/view/page/page.css'),
+  'page_script': files(
+    'src/view/page/model.js',
+    'src/view/page/painter.js',
+    'src/view/page/chart.js',
+    'src/view/page/table.js',
+    'src/view/page/histogram.js',
+    'src/view/page/page.js',
+  ),
   'python_loader': files('src/script/loader.py'),
 }
   embedded += custom_target(
@@ -149,6 +160,7 @@ core_library = static_library(
   'src/analysis/histogram.c',
   'src/analysis/messages.c',
   'src/analysis/lookup.c',
+  'src/analysis/outline.c',
   'src/analysis/paths.c',
   'src/analysis/profile.c',
   'src/analysis/selection.c',
@@ -160,6 +172,7 @@ core_library = static_library(
   'src/script/lua.c',
   'src/script/python.c',
   'src/script/script.c',
+  'src/script/values.c',
   'src/record/deaths.c',
   'src/record/directory.c',
   'src/record/drain.c',
@@ -193,20 +206,33 @@ core_library = static_library(
   'src/view/graph_lines.c',
   'src/view/graph_tasks.c',
   'src/view/info.c',
+  'src/view/page/page.c',
   'src/view/replay.c',
   'src/view/replay_fields.c',
   'src/view/report.c',
+  'src/view/report_columns.c',
   'src/view/report_table.c',
   'src/view/report_threads.c',
+  'src/view/tui/dialogs.c',
+  'src/view/tui/graph_pane.c',
+  'src/view/tui/pane.c',
+  'src/view/tui/replay_pane.c',
+  'src/view/tui/replay_window.c',
+  'src/view/tui/report_pane.c',
+  'src/view/tui/scene.c',
+  'src/view/tui/terminal.c',
+  'src/view/tui/tui.c',
   'src/cli/analysis.c',
   'src/cli/command_dump.c',
   'src/cli/command_graph.c',
+  'src/cli/command_html.c',
   'src/cli/command_info.c',
   'src/cli/command_live.c',
   'src/cli/command_record.c',
   'src/cli/command_replay.c',
   'src/cli/command_report.c',
   'src/cli/command_script.c',
+  'src/cli/command_tui.c',
   'src/cli/commands.c',
   'src/cli/help.c',
   'src/cli/option_file.c',

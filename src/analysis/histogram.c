@@ -39,11 +39,19 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
 		histogram->counts[other->first - histogram->first + i] += other->counts[i];
 }
 
+static unsigned shift_of(unsigned bucket)
+{
+	return subtract_or_zero(bucket / BUCKETS_PER_POWER, 1);
+}
+
+uint64_t histogram_bucket_start(unsigned bucket)
+{
+	return (uint64_t)(bucket - shift_of(bucket) * BUCKETS_PER_POWER) << shift_of(bucket);
+}
+
 static uint64_t middle_of(unsigned bucket)
 {
-	unsigned shift = subtract_or_zero(bucket / BUCKETS_PER_POWER, 1);
-
-	return ((uint64_t)(bucket - shift * BUCKETS_PER_POWER) << shift) + (1ULL << shift) / 2;
+	return histogram_bucket_start(bucket) + (1ULL << shift_of(bucket)) / 2;
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned per_mille)

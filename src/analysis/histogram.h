@@ -30,5 +30,8 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other);
 
+// The least value that a bucket holds.
+uint64_t histogram_bucket_start(unsigned bucket);
+
 // The least value that at least `per_mille` thousandths of the values do not exceed.
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned per_mille);

@@ -27,6 +27,14 @@ struct profile_details {
 	struct histogram histogram; // of total times
 };
 
+// Of the total times, in a profile with histograms.
+static inline uint64_t profile_percentile(const struct profile_details *details, unsigned per_mille)
+{
+	uint64_t estimate = histogram_percentile(&details->histogram, per_mille);
+
+	return MIN(MAX(estimate, details->total.least), details->total.most);
+}
+
 struct profile_stream {
 	uint64_t calls;
 	uint64_t time;

@@ -177,16 +177,20 @@ static void sink_root(struct walk *walk)
 	}
 }
 
+// Triggers with state, conditions and compensation depend on earlier events.
+bool walk_can_skip(const struct selection *selection)
+{
+	return !(selection->filters.actions & (ACTIONS_SWITCHING | ACTION_CONDITION)) &&
+	       !selection->rules.compensate;
+}
+
 static void start_stream(struct walk *walk, uint32_t stream)
 {
 	struct selection *selection = walk->selection;
 	struct lane *lane = xcalloc(1, sizeof(*lane));
-	// Triggers with state, conditions and compensation depend on earlier events.
-	bool may_seek = !(selection->filters.actions & (ACTIONS_SWITCHING | ACTION_CONDITION)) &&
-			!selection->rules.compensate;
 
 	stream_cursor_init(&lane->cursor, selection->trace, stream,
-			   may_seek ? MAX(selection->rules.start, walk->from) : 0);
+			   walk_can_skip(selection) ? MAX(selection->rules.start, walk->from) : 0);
 	lane->cursor.chunk.gives_notes = walk->gives_values || walk->gives_points ||
 					 (selection->filters.actions & ACTION_CONDITION);
 	sieve_init(&lane->sieve, &selection->rules);

@@ -26,6 +26,8 @@ struct walk *walk_create_with_notes(struct selection *selection);
 // calls that are still open with their real starts.
 struct walk *walk_create_part(struct selection *selection, const uint32_t *streams, size_t count,
 			      uint64_t from);
+// False if such a walk has to read from the start all the same.
+bool walk_can_skip(const struct selection *selection);
 void walk_free(struct walk *walk);
 DEFINE_CLEANUP(struct walk *, walk_free)
 #define _cleanup_walk_ _cleanup_(walk_free_pointer)

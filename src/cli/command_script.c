@@ -14,6 +14,7 @@ static struct error *open_script(const struct settings *settings, bool recording
 			.commands = settings->operands.items,
 			.match = settings->selection.filters.match,
 			.demangle = settings->selection.filters.demangle,
+			.notes = settings->selection.notes,
 			.nest_fibers = settings->persona->nest_fibers,
 		},
 		ret);

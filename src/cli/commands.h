@@ -41,6 +41,8 @@ struct error *command_report(struct settings *settings, int *status);
 struct error *command_graph(struct settings *settings, int *status);
 struct error *command_dump(struct settings *settings, int *status);
 struct error *command_info(struct settings *settings, int *status);
+struct error *command_tui(struct settings *settings, int *status);
+struct error *command_html(struct settings *settings, int *status);
 struct error *command_script(struct settings *settings, int *status);
 
 // Records the operands into `directory`.
@@ -68,6 +70,9 @@ struct error *open_destination(const struct settings *settings, const struct tra
 // Closes the output and warns of gaps in the traces. Returns `err`, or else the output's error.
 struct error *finish_analysis(struct error *err, const struct selection *selection,
 			      const struct selection *other, struct output *out);
+
+// On standard output.
+bool wants_color(const struct settings *settings);
 
 // Standard output, through a pager if it is a terminal. Closing waits for the pager.
 void open_output(const struct settings *settings, struct output *out);

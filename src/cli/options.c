@@ -211,9 +211,9 @@ const struct option_row option_rows[] = {
 	{ "nop", 0, NULL, RECORDING, set_flag, AT(record_nothing), NULL },
 	{ "record", 0, NULL, SELECTING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
 	{ "script", 'S', "FILE", RECORDING | FOR_SCRIPT, set_path, AT(script), "Call this Python or Lua script for each call" },
-	{ "report", 0, NULL, FOR_LIVE, set_flag, AT(live_report), "Print a report before the call graph" },
+	{ "report", 0, NULL, FOR_LIVE | FOR_TUI, set_flag, AT(live_report), "Show the report before the call graph" },
 
-	{ "output-fields", 'f', "FIELD,...", ANALYSING, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
+	{ "output-fields", 'f', "FIELD,...", ANALYSING | FOR_TUI, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
 	{ "format", 0, "FORMAT", ANALYSING | FOR_DUMP, set_text, AT(format), "normal, html. report: csv, json. dump: raw,\n"
 	  "chrome, perfetto, pprof, speedscope, svg,\nflame-graph, graphviz, mermaid, mermaid-text,\ncsv, jsonl; or by the suffix of -o FILE" },
 	{ "output-file", 'o', "FILE", ANALYSING | FOR_DUMP | FOR_HTML, set_path, AT(output_file), "Write to this file", true },
@@ -227,7 +227,7 @@ const struct option_row option_rows[] = {
 	{ "column-view", 0, NULL, REPLAYING, set_flag, AT(replay.column_view), "Each thread in a column of its own" },
 	{ "column-offset", 0, "DEPTH", REPLAYING, set_count, AT(replay.column_offset), "The distance between them (default: 8)" },
 
-	{ "sort", 's', "KEY,...", FOR_REPORT | FOR_LIVE, set_text, AT(report.sort), "Sort by these fields, or by func" },
+	{ "sort", 's', "KEY,...", FOR_REPORT | FOR_LIVE | FOR_TUI, set_text, AT(report.sort), "Sort by these fields, or by func" },
 	{ "avg-total", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The mean, least and most total time" },
 	{ "avg-self", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The same for self time" },
 	{ "compensate", 0, NULL, FOR_REPORT, set_flag, AT(selection.compensate), "Subtract the measured cost of tracing" },

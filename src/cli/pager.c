@@ -52,16 +52,21 @@ static int start_pager(void)
 	return pager_input;
 }
 
+bool wants_color(const struct settings *settings)
+{
+	if (settings->color != COLOR_AUTO)
+		return settings->color == COLOR_ALWAYS;
+	return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") &&
+	       !text_equal(getenv("TERM") ?: "", "dumb");
+}
+
 void open_output(const struct settings *settings, struct output *out)
 {
 	bool is_terminal = isatty(STDOUT_FILENO);
-	bool wants_color = is_terminal && !*(getenv("NO_COLOR") ?: "") &&
-			   !text_equal(getenv("TERM") ?: "", "dumb");
 	int fd = is_terminal && !settings->no_pager ? start_pager() : STDOUT_FILENO;
 
 	signal(SIGPIPE, SIG_IGN);
-	output_init(out, fd,
-		    settings->color == COLOR_AUTO ? wants_color : settings->color == COLOR_ALWAYS);
+	output_init(out, fd, wants_color(settings));
 	out->is_on_screen = is_terminal;
 }
 

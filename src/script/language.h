@@ -2,8 +2,8 @@
 // its file's own.
 #pragma once
 
-#include "base/bytes.h"
 #include "script/script.h"
+#include "script/values.h"
 
 enum callback {
 	CALLBACK_BEGIN,
@@ -15,15 +15,6 @@ enum callback {
 };
 
 extern const char *const callback_names[CALLBACK_COUNT];
-
-struct script_value {
-	enum { SCRIPT_SIGNED, SCRIPT_UNSIGNED, SCRIPT_REAL, SCRIPT_TEXT } type;
-	union {
-		uint64_t integer;
-		double real;
-		char *text;
-	};
-};
 
 // The argument of uftrace_entry, uftrace_exit and uftrace_event.
 struct script_context {

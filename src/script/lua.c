@@ -15,7 +15,8 @@ enum { HANDLER_INDEX = 1, FIRST_CALLBACK_INDEX = 2 };
 	X(lua_close) X(lua_pcall) X(lua_error) X(lua_settop) X(lua_type) X(lua_pushvalue) \
 	X(lua_pushcclosure) X(lua_pushstring) X(lua_pushnumber) X(lua_pushboolean) \
 	X(lua_createtable) X(lua_getfield) X(lua_setfield) X(lua_rawget) X(lua_rawgeti) \
-	X(lua_rawseti) X(lua_objlen) X(lua_tolstring) X(lua_tointeger) X(lua_toboolean)
+	X(lua_rawseti) X(lua_objlen) X(lua_tolstring) X(lua_tointeger) X(lua_toboolean) \
+	X(lua_pushlstring)
 // clang-format on
 
 static struct {
@@ -165,10 +166,10 @@ static void begin(const struct script_options *options)
 static void push_value(const struct script_value *value)
 {
 	if (value->type == SCRIPT_TEXT)
-		api.lua_pushstring(lua, value->text);
+		api.lua_pushlstring(lua, (const char *)value->text.items, value->text.count);
 	else if (value->type == SCRIPT_REAL)
 		api.lua_pushnumber(lua, value->real);
-	else if (value->type == SCRIPT_SIGNED)
+	else if (value->type != SCRIPT_UNSIGNED)
 		api.lua_pushnumber(lua, (lua_Number)(int64_t)value->integer);
 	else
 		api.lua_pushnumber(lua, (lua_Number)value->integer);

@@ -216,11 +216,13 @@ static PyObject *make_value(const struct script_value *value)
 	case SCRIPT_SIGNED:
 		return api.PyLong_FromLongLong((int64_t)value->integer);
 	case SCRIPT_UNSIGNED:
+	case SCRIPT_WORD:
 		return api.PyLong_FromUnsignedLongLong(value->integer);
 	case SCRIPT_REAL:
 		return api.PyFloat_FromDouble(value->real);
 	default:
-		return make_text(value->text);
+		return api.PyUnicode_DecodeUTF8((const char *)value->text.items, value->text.count,
+						"backslashreplace");
 	}
 }
 

@@ -34,6 +34,7 @@ struct script {
 	struct script_stop stop;
 	bool begun;
 	const struct catalog *catalog;
+	struct script_values values; // of the callback that is being made
 	ARRAY(struct pattern) patterns;
 	ARRAY(struct known_function) functions;
 	ARRAY(struct followed_stream) streams;
@@ -171,6 +172,26 @@ static struct script_context context_of(const struct script *script, const struc
 	};
 }
 
+static void call_back(struct script *script, enum callback callback, struct script_context *context)
+{
+	context->values = script->values.items;
+	context->value_count = script->values.count;
+	script->language->call(callback, context);
+	script_values_clear(&script->values);
+}
+
+static void deliver_point(struct script *script, const struct step *step)
+{
+	struct values point = note_values(&script->catalog->types, step->note);
+	struct script_context context = context_of(script, step);
+	_cleanup_free_ char *name = text_printable(point.type->name);
+
+	context.name = name;
+	context.address = script_event_number(name);
+	script_values_add_point(&script->values, point, script->options.notes.style);
+	call_back(script, CALLBACK_EVENT, &context);
+}
+
 static void deliver_call(struct script *script, enum callback callback, const struct step *step)
 {
 	if (!takes(script, callback) || step->call->kind == EVENT_ATTACH)
@@ -187,7 +208,10 @@ static void deliver_call(struct script *script, enum callback callback, const st
 	context.address = catalog_address(script->catalog, step->stream, step->call->function);
 	context.name = function->name;
 	context.function = step->call->function;
-	script->language->call(callback, &context);
+	if (step->note)
+		script_values_add(&script->values, note_values(&script->catalog->types, step->note),
+				  script->options.notes.style);
+	call_back(script, callback, &context);
 }
 
 // A script sees what replay shows: no entry or exit that did not happen in view of the tracer.
@@ -197,15 +221,30 @@ static void deliver(struct script *script, const struct step *step)
 		deliver_call(script, CALLBACK_ENTRY, step);
 	else if (step->event->kind == EVENT_EXIT)
 		deliver_call(script, CALLBACK_EXIT, step);
+	else if (step->event->kind == EVENT_POINT && step->note && takes(script, CALLBACK_EVENT))
+		deliver_point(script, step);
 }
 
 void script_replay(struct script *script, struct selection *selection)
 {
-	_cleanup_walk_ struct walk *walk = walk_create(selection);
+	_cleanup_walk_ struct walk *walk = walk_create_with_notes(selection);
 
 	script->catalog = &selection->trace->catalog;
 	for (struct step step; !script->stop.cause && walk_next(walk, &step);)
 		deliver(script, &step);
+}
+
+// As a walk would give it.
+static const struct event *note_of(const struct script *script, const struct event *events,
+				   size_t index, size_t depth)
+{
+	const struct note_options *notes = &script->options.notes;
+
+	if (events[index].kind == EVENT_POINT)
+		return !notes->no_points && (depth || notes->outer_points) ? &events[index] : NULL;
+	return index && events[index - 1].kind == EVENT_VALUES && !notes->no_values ?
+		       &events[index - 1] :
+		       NULL;
 }
 
 void script_follow(struct script *script, const struct catalog *catalog, uint32_t stream,
@@ -219,6 +258,7 @@ void script_follow(struct script *script, const struct catalog *catalog, uint32_
 	for (size_t i = 0; i < count && !script->stop.cause; i++) {
 		struct step step = { .event = &events[i],
 				     .stream = stream,
+				     .note = note_of(script, events, i, followed->stack.count),
 				     .depth = followed->stack.count };
 
 		if (event_opens(events[i].kind)) {
@@ -273,6 +313,7 @@ struct error *script_close(struct script *script, int *status)
 		free(function->name);
 	array_for_each(stream, &script->streams)
 		array_free(&stream->stack);
+	array_free(&script->values);
 	array_free(&script->patterns);
 	array_free(&script->functions);
 	array_free(&script->streams);

@@ -12,8 +12,7 @@ struct script_options {
 	char **commands; // ended by NULL
 	enum match_type match;
 	enum demangle_style demangle;
-	bool no_values;
-	bool no_events;
+	struct note_options notes;
 	bool nest_fibers; // a fiber's depths go on from the call that switched to it
 };
 

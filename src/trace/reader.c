@@ -291,6 +291,16 @@ void trace_close(struct trace *trace)
 	free(trace);
 }
 
+bool trace_has_gaps(const struct trace *trace)
+{
+	const struct catalog *catalog = &trace->catalog;
+
+	return trace->damaged_event_bytes || trace->damaged_chunks ||
+	       !catalog_text(catalog, "events_size") ||
+	       catalog_number(catalog, "events_size") > trace->events_size ||
+	       catalog_text(catalog, "stopped") || catalog_number(catalog, "lost_calls");
+}
+
 void trace_warn_of_gaps(const struct trace *trace)
 {
 	const struct catalog *catalog = &trace->catalog;

@@ -46,5 +46,8 @@ DEFINE_CLEANUP(struct trace *, trace_close)
 size_t trace_read_index(const struct trace *trace, uint64_t first, struct index_entry *entries,
 			size_t count);
 
+// Whether calls are missing, as far as the trace has been read.
+bool trace_has_gaps(const struct trace *trace);
+
 // Warns of what is missing or damaged, as far as the trace has been read.
 void trace_warn_of_gaps(const struct trace *trace);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static const char *name_at(struct field_table table, size_t index)
+const char *field_name(struct field_table table, size_t index)
 {
 	return *(const char *const *)((const char *)table.rows + index * table.row_size);
 }
@@ -14,7 +14,7 @@ int field_find(struct field_table table, const char *name)
 	for (char *at = dashed; (at = strchr(at, '_'));)
 		*at = '-';
 	for (size_t i = 0; i < table.count; i++) {
-		if (text_equal(name_at(table, i), dashed))
+		if (text_equal(field_name(table, i), dashed))
 			return (int)i;
 	}
 	return -1;
@@ -26,7 +26,7 @@ struct error *field_unknown(struct field_table table, const char *noun, const ch
 	_cleanup_free_ char **names = xcalloc(table.count, sizeof(*names));
 
 	for (size_t i = 0; i < table.count; i++)
-		names[i] = (char *)name_at(table, i);
+		names[i] = (char *)field_name(table, i);
 
 	_cleanup_free_ char *list = text_join(names, table.count, ", ");
 	bool unbuilt = text_starts_with(name, "cpu-") || text_equal(name, "offcpu");

@@ -11,6 +11,8 @@ struct field_table {
 
 #define FIELD_TABLE(array) ((struct field_table){ array, sizeof((array)[0]), ARRAY_SIZE(array) })
 
+const char *field_name(struct field_table table, size_t index);
+
 // The row's index, or -1. `_` stands for `-`.
 int field_find(struct field_table table, const char *name);
 

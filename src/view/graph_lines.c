@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/bytes.h"
-#include "view/fields.h"
 #include "view/format.h"
 
 enum { BRANCH_WIDTH = 3, CHANGE_WIDTH = 8, CELL_BYTES = 4 * FORMAT_BYTES };
@@ -94,21 +93,35 @@ static bool is_base_function(const struct drawing *drawing, uint32_t function)
 	return function < drawing->selection->trace->catalog.functions.count;
 }
 
+struct field_table graph_field_table(void)
+{
+	return FIELD_TABLE(fields);
+}
+
+const char *graph_field_heading(size_t field)
+{
+	return fields[field].heading;
+}
+
+char *graph_field_format(char *at, size_t field, const struct drawing *drawing,
+			 const struct call_node *node, bool color)
+{
+	if (fields[field].time)
+		return format_nonzero_duration(at, fields[field].time(&node->numbers), color);
+	if (!node->depth || !is_base_function(drawing, node->function))
+		return at + sprintf(at, "%12s", "");
+	return at + sprintf(at, "%12" PRIx64,
+			    catalog_address(&drawing->selection->trace->catalog, drawing->stream,
+					    node->function));
+}
+
 static void print_cell(const struct drawing *drawing, const struct field *field,
 		       const struct call_node *node, const struct call_node *twin,
 		       struct output *out)
 {
 	char *at = put_literal(output_reserve(out, CELL_BYTES), "  ");
 
-	if (field->time) {
-		at = format_nonzero_duration(at, field->time(&node->numbers), out->color);
-	} else if (node->depth && is_base_function(drawing, node->function)) {
-		at += sprintf(at, "%12" PRIx64,
-			      catalog_address(&drawing->selection->trace->catalog, drawing->stream,
-					      node->function));
-	} else {
-		at += sprintf(at, "%12s", "");
-	}
+	at = graph_field_format(at, field - fields, drawing, node, out->color);
 	if (twin && field->time) {
 		at = format_nonzero_duration(put_literal(at, "  "), field->time(&twin->numbers),
 					     out->color);

@@ -3,6 +3,7 @@
 
 #include "analysis/call_tree.h"
 #include "base/output.h"
+#include "view/fields.h"
 
 struct drawing {
 	struct selection *selection;
@@ -16,6 +17,12 @@ struct drawing {
 
 // `text` is the value of -f, or NULL.
 struct error *drawing_choose_fields(const char *text, uint32_t *chosen);
+
+// For those who lay out the columns themselves. A heading is as wide as its column.
+struct field_table graph_field_table(void);
+const char *graph_field_heading(size_t field);
+char *graph_field_format(char *at, size_t field, const struct drawing *drawing,
+			 const struct call_node *node, bool color);
 
 void drawing_print(const struct drawing *drawing, const struct call_node *root, struct output *out);
 

@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "view/fields.h"
 #include "view/format.h"
 
 #define BLANK_DURATION "          "
@@ -103,6 +102,11 @@ static const struct {
 	{ "delta", " TIMEDELTA", put_delta },	    { "elapsed", "  ELAPSED ", put_elapsed },
 	{ "task", "      TASK NAME", put_task },    { "module", "     MODULE NAME", put_module },
 };
+
+struct field_table line_column_table(void)
+{
+	return FIELD_TABLE(fields);
+}
 
 struct error *line_columns_choose(const char *text, const struct filter_options *filters,
 				  uint32_t *chosen)

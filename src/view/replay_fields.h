@@ -3,6 +3,7 @@
 
 #include "analysis/selection.h"
 #include "base/output.h"
+#include "view/fields.h"
 
 enum { LINE_PREFIX_BYTES = 1024 };
 
@@ -28,6 +29,8 @@ struct line_columns {
 	char tid[24];
 	size_t tid_length;
 };
+
+struct field_table line_column_table(void);
 
 // `filters` may be NULL.
 struct error *line_columns_choose(const char *text, const struct filter_options *filters,

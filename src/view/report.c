@@ -1,96 +1,8 @@
 #include "view/report.h"
 
-#include <math.h>
-
-#include "analysis/profile.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "view/report_table.h"
-
-// The subject of a row.
-struct function_numbers {
-	const struct profile_row *sums;
-	const struct profile_details *details;
-	uint64_t size;
-};
-
-static uint64_t mean(const struct spread *spread, uint64_t calls)
-{
-	return calls ? spread->sum / calls : 0;
-}
-
-// As uftrace computes it: the standard error of the mean, as a share of the mean.
-static uint64_t deviation(const struct spread *spread, uint64_t calls)
-{
-	if (!calls || !spread->sum)
-		return 0;
-
-	double count = (double)calls, average = (double)spread->sum / count;
-	double variance = fmax(spread->squares / count - average * average, 0);
-
-	return llround(10000 * sqrt(variance / count) / average);
-}
-
-static uint64_t percentile(const struct profile_details *details, unsigned per_mille)
-{
-	uint64_t estimate = histogram_percentile(&details->histogram, per_mille);
-
-	return MIN(MAX(estimate, details->total.least), details->total.most);
-}
-
-#define VALUE(name, expression)                              \
-	static uint64_t name(const void *subject)            \
-	{                                                    \
-		const struct function_numbers *of = subject; \
-		return expression;                           \
-	}
-
-VALUE(total_time, of->sums->total)
-VALUE(total_mean, mean(&of->details->total, of->sums->calls))
-VALUE(total_least, of->details->total.least)
-VALUE(total_most, of->details->total.most)
-VALUE(self_time, of->sums->self)
-VALUE(self_mean, mean(&of->details->self, of->sums->calls))
-VALUE(self_least, of->details->self.least)
-VALUE(self_most, of->details->self.most)
-VALUE(call_count, of->sums->calls)
-VALUE(function_size, of->size)
-VALUE(total_deviation, deviation(&of->details->total, of->sums->calls))
-VALUE(self_deviation, deviation(&of->details->self, of->sums->calls))
-VALUE(total_least_start, of->details->total.least_start)
-VALUE(total_most_start, of->details->total.most_start)
-VALUE(self_least_start, of->details->self.least_start)
-VALUE(self_most_start, of->details->self.most_start)
-VALUE(median, percentile(of->details, 500))
-VALUE(percentile_90, percentile(of->details, 900))
-VALUE(percentile_99, percentile(of->details, 990))
-VALUE(percentile_999, percentile(of->details, 999))
-
-// In the order in which they are printed.
-static const struct column columns[] = {
-	{ "total", "Total time", UNIT_TIME, 0, total_time, NULL },
-	{ "total-avg", "Total avg", UNIT_TIME, NEEDS_SPREADS, total_mean, "Avg total" },
-	{ "total-min", "Total min", UNIT_TIME, NEEDS_SPREADS, total_least, "Min total" },
-	{ "total-max", "Total max", UNIT_TIME, NEEDS_SPREADS, total_most, "Max total" },
-	{ "self", "Self time", UNIT_TIME, 0, self_time, NULL },
-	{ "self-avg", "Self avg", UNIT_TIME, NEEDS_SPREADS, self_mean, "Avg self" },
-	{ "self-min", "Self min", UNIT_TIME, NEEDS_SPREADS, self_least, "Min self" },
-	{ "self-max", "Self max", UNIT_TIME, NEEDS_SPREADS, self_most, "Max self" },
-	{ "call", "Calls", UNIT_COUNT, 0, call_count, "Nr. called" },
-	{ "size", "Size", UNIT_COUNT, 0, function_size, NULL },
-	{ "total-stdv", "Total stdv", UNIT_SPREAD, NEEDS_SPREADS, total_deviation, NULL },
-	{ "self-stdv", "Self stdv", UNIT_SPREAD, NEEDS_SPREADS, self_deviation, NULL },
-	{ "total-min-ts", "Total min ts", UNIT_TIMESTAMP, NEEDS_SPREADS, total_least_start, NULL },
-	{ "total-max-ts", "Total max ts", UNIT_TIMESTAMP, NEEDS_SPREADS, total_most_start, NULL },
-	{ "self-min-ts", "Self min ts", UNIT_TIMESTAMP, NEEDS_SPREADS, self_least_start, NULL },
-	{ "self-max-ts", "Self max ts", UNIT_TIMESTAMP, NEEDS_SPREADS, self_most_start, NULL },
-	{ "p50", "p50", UNIT_TIME, NEEDS_HISTOGRAMS, median, NULL },
-	{ "p90", "p90", UNIT_TIME, NEEDS_HISTOGRAMS, percentile_90, NULL },
-	{ "p99", "p99", UNIT_TIME, NEEDS_HISTOGRAMS, percentile_99, NULL },
-	{ "p999", "p999", UNIT_TIME, NEEDS_HISTOGRAMS, percentile_999, NULL },
-};
-
-enum { PERCENTILE_COLUMNS = 4 };
+#include "view/report_columns.h"
 
 static const struct {
 	const char *fields, *later_field;
@@ -132,11 +44,11 @@ static struct error *table_init(struct table *table, const struct report_options
 	typeof(&defaults[0]) usual = &defaults[options->average];
 	// Scripts written for uftrace expect its columns in "all", and no others.
 	uint32_t all =
-		(1U << (ARRAY_SIZE(columns) - (options->classic ? 0 : PERCENTILE_COLUMNS))) - 1;
+		(1U << (function_column_count - (options->classic ? 0 : PERCENTILE_COLUMNS))) - 1;
 
 	*table = (struct table){
-		.columns = columns,
-		.column_count = ARRAY_SIZE(columns),
+		.columns = function_columns,
+		.column_count = function_column_count,
 		.name_heading = "Function",
 		.name_rule = !options->classic ? 20 :
 			     is_diff	       ? 36 :
@@ -185,10 +97,7 @@ static void add_rows(struct table *table, struct side *side, struct selection *s
 		const char *name = selection_name(selection, sums->function);
 		size_t number = map_get_text(&rows, name);
 
-		side->numbers[i] = (struct function_numbers){
-			sums, needs ? &side->profile.details[i] : NULL,
-			selection->trace->catalog.functions.items[sums->function].size
-		};
+		side->numbers[i] = function_numbers_of(selection, &side->profile, i);
 		if (!number)
 			array_push(&table->rows, (struct row){ .name = name });
 

@@ -275,11 +275,26 @@ static void print_csv(const struct table *table, struct output *out)
 	}
 }
 
-void table_print(struct table *table, struct output *out)
+void table_sort(struct table *table)
 {
 	if (table->rows.count)
 		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows,
 			table);
+}
+
+char *column_format(char *at, const struct column *column, const void *subject, bool color)
+{
+	return format_value(at, column->unit, column->value(subject), color);
+}
+
+int column_width(const struct column *column)
+{
+	return unit_widths[column->unit];
+}
+
+void table_print(struct table *table, struct output *out)
+{
+	table_sort(table);
 	if (table->options->csv) {
 		out->color = false;
 		print_csv(table, out);

@@ -55,6 +55,12 @@ struct error *table_parse_keys(struct table *table, const char *text, const char
 // Of the chosen columns and the keys.
 unsigned table_needs(const struct table *table);
 
+void table_sort(struct table *table);
+
+// A column's value, outside a diff. It takes column_width() columns, or more if it must.
+char *column_format(char *at, const struct column *column, const void *subject, bool color);
+int column_width(const struct column *column);
+
 // Sorts the rows, and prints them.
 void table_print(struct table *table, struct output *out);
 

@@ -1,0 +1,83 @@
+#include "view/report_columns.h"
+
+#include <math.h>
+
+static uint64_t mean(const struct spread *spread, uint64_t calls)
+{
+	return calls ? spread->sum / calls : 0;
+}
+
+// As uftrace computes it: the standard error of the mean, as a share of the mean.
+static uint64_t deviation(const struct spread *spread, uint64_t calls)
+{
+	if (!calls || !spread->sum)
+		return 0;
+
+	double count = (double)calls, average = (double)spread->sum / count;
+	double variance = fmax(spread->squares / count - average * average, 0);
+
+	return llround(10000 * sqrt(variance / count) / average);
+}
+
+#define VALUE(name, expression)                              \
+	static uint64_t name(const void *subject)            \
+	{                                                    \
+		const struct function_numbers *of = subject; \
+		return expression;                           \
+	}
+
+VALUE(total_time, of->sums->total)
+VALUE(total_mean, mean(&of->details->total, of->sums->calls))
+VALUE(total_least, of->details->total.least)
+VALUE(total_most, of->details->total.most)
+VALUE(self_time, of->sums->self)
+VALUE(self_mean, mean(&of->details->self, of->sums->calls))
+VALUE(self_least, of->details->self.least)
+VALUE(self_most, of->details->self.most)
+VALUE(call_count, of->sums->calls)
+VALUE(function_size, of->size)
+VALUE(total_deviation, deviation(&of->details->total, of->sums->calls))
+VALUE(self_deviation, deviation(&of->details->self, of->sums->calls))
+VALUE(total_least_start, of->details->total.least_start)
+VALUE(total_most_start, of->details->total.most_start)
+VALUE(self_least_start, of->details->self.least_start)
+VALUE(self_most_start, of->details->self.most_start)
+VALUE(median, profile_percentile(of->details, 500))
+VALUE(percentile_90, profile_percentile(of->details, 900))
+VALUE(percentile_99, profile_percentile(of->details, 990))
+VALUE(percentile_999, profile_percentile(of->details, 999))
+
+const struct column function_columns[] = {
+	{ "total", "Total time", UNIT_TIME, 0, total_time, NULL },
+	{ "total-avg", "Total avg", UNIT_TIME, NEEDS_SPREADS, total_mean, "Avg total" },
+	{ "total-min", "Total min", UNIT_TIME, NEEDS_SPREADS, total_least, "Min total" },
+	{ "total-max", "Total max", UNIT_TIME, NEEDS_SPREADS, total_most, "Max total" },
+	{ "self", "Self time", UNIT_TIME, 0, self_time, NULL },
+	{ "self-avg", "Self avg", UNIT_TIME, NEEDS_SPREADS, self_mean, "Avg self" },
+	{ "self-min", "Self min", UNIT_TIME, NEEDS_SPREADS, self_least, "Min self" },
+	{ "self-max", "Self max", UNIT_TIME, NEEDS_SPREADS, self_most, "Max self" },
+	{ "call", "Calls", UNIT_COUNT, 0, call_count, "Nr. called" },
+	{ "size", "Size", UNIT_COUNT, 0, function_size, NULL },
+	{ "total-stdv", "Total stdv", UNIT_SPREAD, NEEDS_SPREADS, total_deviation, NULL },
+	{ "self-stdv", "Self stdv", UNIT_SPREAD, NEEDS_SPREADS, self_deviation, NULL },
+	{ "total-min-ts", "Total min ts", UNIT_TIMESTAMP, NEEDS_SPREADS, total_least_start, NULL },
+	{ "total-max-ts", "Total max ts", UNIT_TIMESTAMP, NEEDS_SPREADS, total_most_start, NULL },
+	{ "self-min-ts", "Self min ts", UNIT_TIMESTAMP, NEEDS_SPREADS, self_least_start, NULL },
+	{ "self-max-ts", "Self max ts", UNIT_TIMESTAMP, NEEDS_SPREADS, self_most_start, NULL },
+	{ "p50", "p50", UNIT_TIME, NEEDS_HISTOGRAMS, median, NULL },
+	{ "p90", "p90", UNIT_TIME, NEEDS_HISTOGRAMS, percentile_90, NULL },
+	{ "p99", "p99", UNIT_TIME, NEEDS_HISTOGRAMS, percentile_99, NULL },
+	{ "p999", "p999", UNIT_TIME, NEEDS_HISTOGRAMS, percentile_999, NULL },
+};
+
+const size_t function_column_count = ARRAY_SIZE(function_columns);
+
+struct function_numbers function_numbers_of(const struct selection *selection,
+					    const struct profile *profile, size_t row)
+{
+	return (struct function_numbers){
+		&profile->rows[row],
+		profile->details ? &profile->details[row] : NULL,
+		selection->trace->catalog.functions.items[profile->rows[row].function].size,
+	};
+}

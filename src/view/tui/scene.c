@@ -1,0 +1,131 @@
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "view/format.h"
+#include "view/tui/pane.h"
+
+void scene_deinit(struct scene *scene)
+{
+	call_tree_deinit(&scene->tree);
+	profile_deinit(&scene->profile);
+	free(scene->namesakes);
+	free(scene->search);
+	free(scene->matches);
+	free(scene->message);
+}
+
+const struct call_tree *scene_tree(struct scene *scene)
+{
+	if (!scene->has_tree) {
+		scene_say_busy(scene, "building the call graph...");
+		call_tree_init(&scene->tree, scene->selection,
+			       (struct tree_options){ TREE_BY_PROGRAM,
+						      scene->options->nest_fibers });
+		scene->has_tree = scene->is_soiled = true;
+	}
+	return &scene->tree;
+}
+
+const struct profile *scene_profile(struct scene *scene)
+{
+	if (!scene->profile.rows) {
+		scene_say_busy(scene, "counting calls...");
+		profile_init(&scene->profile, scene->selection,
+			     (struct profile_options){ .histograms = true,
+						       .count_inherited =
+							       scene->options->count_inherited });
+		scene->is_soiled = true;
+	}
+	return &scene->profile;
+}
+
+bool scene_text_matches(const struct scene *scene, const char *text)
+{
+	if (!scene->search || !text)
+		return false;
+	for (const char *at = scene->search; *at; at++) {
+		if (isupper((unsigned char)*at))
+			return strstr(text, scene->search);
+	}
+	return strcasestr(text, scene->search);
+}
+
+void scene_search(struct scene *scene, const char *text)
+{
+	size_t count = scene->selection->trace->catalog.functions.count;
+
+	free(take_ptr(scene->search));
+	free(take_ptr(scene->matches));
+	if (!*text)
+		return;
+	scene->search = xstrdup(text);
+	scene->matches = xcalloc(count, sizeof(*scene->matches));
+	for (size_t id = 0; id < count; id++)
+		scene->matches[id] = scene_text_matches(
+			scene, selection_name(scene->selection, scene->namesakes[id]));
+}
+
+static char *format_text(const char *format, va_list arguments)
+{
+	char *text;
+
+	return must_have_memory(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+void scene_say(struct scene *scene, const char *format, ...)
+{
+	va_list arguments;
+
+	free(scene->message);
+	va_start(arguments, format);
+	scene->message = format_text(format, arguments);
+	va_end(arguments);
+}
+
+void scene_say_busy(struct scene *scene, const char *text)
+{
+	terminal_write((struct slot){ terminal_rows() - 1, 0, SIZE_MAX, .inverted = true }, text);
+	terminal_show(false);
+}
+
+void append_text(struct buffer *text, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	_cleanup_free_ char *added = format_text(format, arguments);
+	va_end(arguments);
+	buffer_put_string(text, added);
+	text->count--;
+}
+
+void append_name(struct buffer *text, const struct scene *scene, uint32_t function)
+{
+	bool found = scene->matches && scene->matches[function];
+
+	append_text(text, "%s%s%s", found ? STYLE_MATCH : "",
+		    selection_name(scene->selection, function), found ? STYLE_RESET : "");
+}
+
+char *capture_output(void (*print)(const void *subject, struct output *out), const void *subject)
+{
+	_cleanup_close_ int fd = memfd_create("text", MFD_CLOEXEC);
+	_cleanup_buffer_ struct buffer text = {};
+	struct output out;
+
+	output_init(&out, fd, false);
+	print(subject, &out);
+
+	struct error *err = output_deinit(&out);
+
+	if (!err && (lseek(fd, 0, SEEK_SET) < 0 || !read_descriptor(fd, INT32_MAX, &text)))
+		err = error_errno("cannot read the text back");
+
+	char *result = xstrdup(err ? err->message : (char *)text.items);
+
+	error_free(err);
+	return result;
+}
