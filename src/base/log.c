@@ -105,11 +105,16 @@ _printf_(2, 0) static void write_formatted(const char *prefix, const char *forma
 	free(text);
 }
 
+bool log_is_wanted(enum log_domain domain, unsigned level)
+{
+	return settings.levels[domain] >= level;
+}
+
 void log_debug(enum log_domain domain, unsigned level, const char *format, ...)
 {
 	va_list arguments;
 
-	if (settings.levels[domain] < level)
+	if (!log_is_wanted(domain, level))
 		return;
 	va_start(arguments, format);
 	write_formatted(domain == LOG_MAIN ? settings.name : domain_names[domain].name, format,

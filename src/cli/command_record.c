@@ -32,6 +32,8 @@ struct error *record_operands(struct settings *settings, const char *directory,
 	options.directory = directory;
 	options.filters = settings->record_nothing ? (struct filter_options){ .start_off = true } :
 						     *filters;
+	options.filters.match = settings->selection.filters.match;
+	options.filters.demangle = settings->selection.filters.demangle;
 	options.force |= options.nested_library_calls;
 	if (settings->max_stack)
 		options.filters.depth =

@@ -126,6 +126,12 @@ static SETTER(set_rule)
 	return NULL;
 }
 
+static SETTER(set_patch)
+{
+	array_push(&settings->record.patches, (struct rule_text){ option->letter, value });
+	return NULL;
+}
+
 static SETTER(set_threshold)
 {
 	return parse_time(value, 1, &settings->selection.filters.threshold);
@@ -199,6 +205,8 @@ const struct option_row option_rows[] = {
 	{ "demangle", 0, "TYPE", ALL, set_demangle, FILTERS(demangle), "C++ and Rust names: simple (default), full, no" },
 	{ "tid", 0, "TID,...", SELECTING, set_tids, 0, "Only these threads" },
 
+	{ "patch", 'P', "FUNC", RECORDING, set_patch, 0, "Hook FUNC, or FUNC@LIBRARY, with no rebuild" },
+	{ "unpatch", 'U', "FUNC", RECORDING, set_patch, 0, "Leave FUNC without a hook" },
 	{ "nest-libcall", 'l', NULL, RECORDING, set_flag, AT(record.nested_library_calls), "Also the calls between libraries" },
 	{ "force", 0, NULL, RECORDING, set_flag, AT(record.force), "Run a program that has no hooks" },
 	{ "compress", 0, NULL, RECORDING, set_flag, AT(record.compress), "Compress the trace with zstd" },
@@ -271,8 +279,6 @@ const struct option_row option_rows[] = {
 	{ .name = "argument", 'A', "SPEC", RECORDING },
 	{ .name = "retval", 'R', "SPEC", RECORDING },
 	{ .name = "auto-args", 'a', NULL, RECORDING },
-	{ .name = "patch", 'P', "FUNC", RECORDING },
-	{ .name = "unpatch", 'U', "FUNC", RECORDING },
 	{ .name = "size-filter", 'Z', "SIZE", FILTERING },
 	{ .name = "loc-filter", 'L', "LOCATION", FILTERING },
 	{ .name = "srcline", 0, NULL, FILTERING },

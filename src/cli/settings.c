@@ -335,5 +335,6 @@ void settings_deinit(struct settings *settings)
 	array_free(&settings->operands);
 	array_free(&settings->selection.filters.rules);
 	array_free(&settings->selection.tids);
+	array_free(&settings->record.patches);
 	strings_deinit(&settings->owned);
 }

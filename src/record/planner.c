@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "record/libcalls.h"
+#include "symbols/debug_file.h"
 #include "symbols/decode.h"
 #include "symbols/return_address.h"
 #include "symbols/sites.h"
@@ -16,6 +17,7 @@ struct planned_module {
 	uint64_t dynamic;
 	struct plan plan;
 	ARRAY(struct plan_site) sites;
+	struct buffer moved_code;
 	struct map functions; // address to id
 };
 
@@ -24,6 +26,7 @@ struct planner {
 	struct trace_writer *writer;
 	const struct catalog *catalog;
 	struct sieve_rules *rules;
+	struct patching *patching;
 	ARRAY(struct planned_module) modules; // by id
 	struct map by_identity;
 	struct map exporters; // the name of an instrumented function to its module
@@ -33,7 +36,7 @@ struct planner {
 };
 
 struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
-			       struct sieve_rules *rules)
+			       struct sieve_rules *rules, struct patching *patching)
 {
 	struct planner *planner = xcalloc(1, sizeof(*planner));
 
@@ -41,6 +44,7 @@ struct planner *planner_create(const struct record_options *options, struct trac
 	planner->writer = writer;
 	planner->catalog = trace_writer_catalog(writer);
 	planner->rules = rules;
+	planner->patching = patching;
 	array_extend(&planner->modules, 1);
 	return planner;
 }
@@ -51,6 +55,7 @@ void planner_free(struct planner *planner)
 		free(module->identity);
 		free(module->location);
 		array_free(&module->sites);
+		buffer_deinit(&module->moved_code);
 		map_deinit(&module->functions);
 	}
 	array_free(&planner->modules);
@@ -108,6 +113,14 @@ static void assign_function(const struct planner *planner, struct plan_site *sit
 	site->action = site->function ? action : (struct action){};
 }
 
+static bool is_never_wanted(const struct planner *planner, uint32_t id)
+{
+	struct plan_site site = {};
+
+	assign_function(planner, &site, id);
+	return !site.function;
+}
+
 static struct plan_site convert_site(const struct elf_file *file, const struct site *found)
 {
 	struct plan_site site = {
@@ -135,8 +148,9 @@ static bool is_leaf(const struct elf_file *file, const struct site *site)
 	return decoded_is_leaf(decoded, site->address);
 }
 
-static void plan_hooks(struct planner *planner, uint32_t id, struct elf_file *file)
+static void plan_hooks(struct planner *planner, uint32_t id, const struct module_patch *patch)
 {
+	struct elf_file *file = patch->file;
 	struct planned_module *module = &planner->modules.items[id];
 	struct sites found = {};
 
@@ -157,20 +171,51 @@ static void plan_hooks(struct planner *planner, uint32_t id, struct elf_file *fi
 		uint32_t function = intern_function(planner, id, &each->function,
 						    paired ? FUNCTION_PAIRED : FUNCTION_NATIVE);
 
-		assign_function(planner, &site, function);
-		if (!all_read_return && reads_return_address(file, &each->function))
+		if (!module_patch_removes(patch, &each->function))
+			assign_function(planner, &site, function);
+		if (site.function && !all_read_return &&
+		    reads_return_address(file, &each->function))
 			site.quirk = QUIRK_READS_RETURN;
 		else if (!paired && (!site.function ||
 				     ((site.action.flags & ACTION_NOTRACE) && is_leaf(file, each))))
 			site.kind = SITE_ERASED;
 		array_push(&module->sites, site);
-		if (each->function.exported)
+		if (each->function.exported && site.function)
 			map_set_text(&planner->exporters,
 				     planner->catalog->functions.items[function].name, id);
 		log_debug(LOG_PATCH, 2, "%s: %s", planner->catalog->functions.items[function].name,
 			  site.kind == SITE_ERASED ? "hook removed" : "hooked");
 	}
 	array_free(&found);
+}
+
+static void plan_patches(struct planner *planner, uint32_t id, struct module_patch *patch)
+{
+	struct planned_module *module = &planner->modules.items[id];
+	const struct symbol *functions = patch->file->functions.items;
+
+	module_patch_choose(patch, &module->functions);
+	// What the filters hide for good is not patched at all.
+	for (size_t i = 0; i < patch->file->functions.count; i++) {
+		if (patch->wishes[i] == WISH_HOOKED && !patch->findings[i].refusal &&
+		    is_never_wanted(planner,
+				    intern_function(planner, id, &functions[i], FUNCTION_NATIVE)))
+			patch->wishes[i] = WISH_SPARE;
+	}
+	module_patch_finish(patch);
+	array_for_each(site, &patch->detours.sites) {
+		if (site->kind == SITE_MOVED) {
+			const struct symbol *function = &functions[site->function];
+
+			assign_function(planner, site,
+					map_get(&module->functions, function->address));
+			if (function->exported)
+				map_set_text(&planner->exporters,
+					     planner->catalog->functions.items[site->function].name,
+					     id);
+		}
+		array_push(&module->sites, *site);
+	}
 }
 
 static bool has_quirk(const char *name)
@@ -186,9 +231,11 @@ static bool is_traced_or_has_quirk(const char *name)
 }
 
 // Calls with a quirk are hooked even when they are not recorded, to keep the stack right.
-static void plan_library_calls(struct planner *planner, uint32_t id, struct elf_file *file,
-			       bool is_program, bool recorded)
+static void plan_library_calls(struct planner *planner, uint32_t id,
+			       const struct module_patch *patch, bool recorded)
 {
+	struct elf_file *file = patch->file;
+	bool is_program = patch->is_program;
 	struct sites found = {};
 
 	find_library_sites(file, recorded ? is_traced_or_has_quirk : has_quirk, &found);
@@ -205,6 +252,7 @@ static void plan_library_calls(struct planner *planner, uint32_t id, struct elf_
 			assign_function(planner, &site,
 					intern_function(planner, id, &each->function,
 							FUNCTION_LIBRARY_CALL));
+		detours_follow(&patch->detours, &site);
 		if (site.function || site.quirk)
 			array_push(&planner->modules.items[id].sites, site);
 	}
@@ -218,10 +266,12 @@ static bool is_system_library(const struct elf_file *file)
 				text_starts_with(file->soname, "ld-linux"));
 }
 
-static int compare_sites(const void *a, const void *b)
+static int compare_sites(const void *left, const void *right)
 {
-	return compare_values(((const struct plan_site *)a)->address,
-			      ((const struct plan_site *)b)->address);
+	const struct plan_site *a = left, *b = right;
+
+	return compare_values(a->flags & SITE_IN_MOVED_CODE, b->flags & SITE_IN_MOVED_CODE) ?:
+		       compare_values(a->address, b->address);
 }
 
 static void plan_module(struct planner *planner, uint32_t id, struct elf_file *file,
@@ -229,14 +279,23 @@ static void plan_module(struct planner *planner, uint32_t id, struct elf_file *f
 {
 	const struct record_options *options = planner->options;
 	struct planned_module *module = &planner->modules.items[id];
-	bool instrumented = has_hooks(file);
+	_cleanup_(module_patch_deinit) struct module_patch patch;
+
+	module_patch_init(&patch, planner->patching, file, planner->catalog->modules.items[id].path,
+			  is_program);
+
+	bool instrumented = has_hooks(file) || module_patch_is_wanted(&patch);
 	bool recorded = !options->filters.no_libcall &&
 			(is_program || (options->nested_library_calls && !is_system_library(file)));
 
 	if (instrumented)
-		plan_hooks(planner, id, file);
+		debug_file_read_functions(file);
+	if (has_hooks(file))
+		plan_hooks(planner, id, &patch);
+	if (module_patch_is_wanted(&patch))
+		plan_patches(planner, id, &patch);
 	if (instrumented || recorded)
-		plan_library_calls(planner, id, file, is_program, recorded);
+		plan_library_calls(planner, id, &patch, recorded);
 	// The rest of the first program's symbols are there for `info --symbols`.
 	if (id == 1 && instrumented) {
 		array_for_each(symbol, &file->functions) {
@@ -246,6 +305,7 @@ static void plan_module(struct planner *planner, uint32_t id, struct elf_file *f
 	}
 	array_sort(&module->sites, compare_sites);
 	module->plan = (struct plan){ file->start, file->end, 0, file->code_protection };
+	module_patch_describe(&patch, &module->plan, &module->moved_code);
 }
 
 struct error *planner_add_module(struct planner *planner, const char *location, const char *path,
@@ -303,11 +363,24 @@ void planner_plan(struct planner *planner, uint32_t id, uint32_t image, uint32_t
 	array_for_each(site, &module->sites) {
 		if (is_doubled(planner, site, image))
 			continue;
-		if (plan.site_count >= first && plan.site_count - first < MAILBOX_SITES)
+		if (plan.site_count >= first && plan.site_count - first < MAILBOX_SITES) {
 			mailbox->sites[plan.site_count - first] = *site;
+			patching_adapt(planner->patching, &mailbox->sites[plan.site_count - first]);
+		}
 		plan.site_count++;
 	}
 	mailbox->plan = plan;
+}
+
+void planner_give_moved_code(const struct planner *planner, uint32_t id, uint32_t offset,
+			     struct mailbox *mailbox)
+{
+	const struct buffer *code =
+		&planner->modules.items[id < planner->modules.count ? id : 0].moved_code;
+
+	if (offset < code->count)
+		memcpy(mailbox->bytes, code->items + offset,
+		       MIN(code->count - offset, MAILBOX_BYTES));
 }
 
 static struct symbol find_symbol(struct planner *planner, uint32_t id, uint64_t address)
@@ -326,7 +399,8 @@ static struct symbol find_symbol(struct planner *planner, uint32_t id, uint64_t 
 	}
 	if (!id || !planner->open_file)
 		return unnamed;
-	elf_file_read_functions(planner->open_file);
+	if (!planner->open_file->has_functions)
+		debug_file_read_functions(planner->open_file);
 
 	// In a program that is not position-independent, a PLT entry stands for its function.
 	const struct import *import = find_plt_import(planner->open_file, address);

@@ -4,13 +4,13 @@
 
 #include "abi/pool.h"
 #include "analysis/sieve.h"
-#include "record/record.h"
+#include "record/patching.h"
 #include "trace/writer.h"
 
 struct planner;
 
 struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
-			       struct sieve_rules *rules);
+			       struct sieve_rules *rules, struct patching *patching);
 void planner_free(struct planner *planner);
 
 // Whether the runtime may leave calls out, or the recorder must see them all.
@@ -24,6 +24,10 @@ struct error *planner_add_module(struct planner *planner, const char *location, 
 // Fills in the mailbox's plan, and its sites from index `first` on. An unknown module has none.
 void planner_plan(struct planner *planner, uint32_t module, uint32_t image, uint32_t first,
 		  struct mailbox *mailbox);
+
+// Fills in the mailbox's bytes with the module's moved code, from `offset` on.
+void planner_give_moved_code(const struct planner *planner, uint32_t module, uint32_t offset,
+			     struct mailbox *mailbox);
 
 // For a hook that no plan covered. With an unknown module, the address is absolute.
 struct plan_site planner_identify(struct planner *planner, uint32_t module, uint64_t address);

@@ -86,6 +86,15 @@ static bool changes_user(const char *path)
 		((status.st_mode & S_ISGID) && status.st_gid != getgid()));
 }
 
+static bool has_patches(const struct record_options *options)
+{
+	array_for_each(rule, &options->patches) {
+		if (rule->option == 'P')
+			return true;
+	}
+	return false;
+}
+
 static struct error *check_program(struct program *program, const struct record_options *options)
 {
 	_cleanup_free_ char *interpreter = interpreter_of(program->path);
@@ -110,19 +119,22 @@ static struct error *check_program(struct program *program, const struct record_
 				"%s changes its user or group when run, so the loader will not let us in",
 				name),
 			"trace a copy of it, or record as its owner");
-	if (interpreter && !has_hooks(file) && !options->force)
+
+	bool has_calls = has_hooks(file) || options->force || has_patches(options);
+
+	if (interpreter && !has_calls)
 		return error_hint(error_new("%s is a script for %s, which has no tracing hooks",
 					    name, interpreter),
 				  "to trace the programs that it starts: %s record --force %s",
 				  options->name, name);
-	if (!has_hooks(file) && !options->force) {
+	if (!has_calls) {
 		err = error_new("%s has no tracing hooks, so only its library calls would be seen",
 				name);
-		err = error_hint(err, "rebuild it with:      -pg (or -finstrument-functions)");
-		err = error_hint(err, "to see just those:    %s record --force %s", options->name,
+		err = error_hint(err, "to trace it as it is:  %s record -P . %s", options->name,
 				 name);
-		return error_hint(err, "to trace it as it is: %s record -P . %s (not built yet)",
-				  options->name, name);
+		err = error_hint(err, "or rebuild it with:    -pg");
+		return error_hint(err, "to see just those:     %s record --force %s", options->name,
+				  name);
 	}
 	program->is_sanitized = elf_file_mentions(file, "__asan_init") ||
 				elf_file_mentions(file, "__lsan_init");

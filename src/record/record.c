@@ -23,6 +23,7 @@
 struct session {
 	const struct record_options *options;
 	struct filters filters;
+	struct patching patching;
 	struct program program;
 	struct timeline timeline;
 	struct shared_pool shared;
@@ -50,6 +51,7 @@ static void session_deinit(struct session *session)
 	pool_destroy(&session->shared);
 	timeline_deinit(&session->timeline);
 	program_deinit(&session->program);
+	patching_deinit(&session->patching);
 	filters_deinit(&session->filters);
 }
 
@@ -260,8 +262,10 @@ static void warn_of_trouble(struct session *session)
 		else
 			log_detail("more than %d threads were alive at once", SMALL_CHUNKS);
 	}
-	if (session->requests.images)
+	if (session->requests.images) {
+		patching_warn_unmatched(&session->patching);
 		sieve_rules_warn_unmatched(&session->rules);
+	}
 }
 
 static void finish_trace(struct session *session)
@@ -286,6 +290,7 @@ static struct error *begin(struct session *session)
 	const struct record_options *options = session->options;
 
 	TRY(filters_init(&session->filters, &options->filters));
+	TRY(patching_init(&session->patching, options));
 	TRY(program_init(&session->program, options));
 	timeline_init(&session->timeline, options->clock);
 	TRY(create_pool(session));
@@ -303,7 +308,8 @@ static struct error *begin(struct session *session)
 		.pool = session->shared.pool,
 		.timeline = &session->timeline,
 		.writer = session->writer,
-		.planner = planner_create(options, session->writer, &session->rules),
+		.planner = planner_create(options, session->writer, &session->rules,
+					  &session->patching),
 		.drain = drain_create(session->shared.pool, &session->timeline, &session->rules,
 				      session->writer, session->child.pid),
 	};

@@ -14,6 +14,7 @@ struct record_options {
 	const char *version;
 	const char *name; // ours, for advice
 	struct filter_options filters;
+	ARRAY(struct rule_text) patches; // -P and -U, in order
 	struct trace_observer observer;
 	clockid_t clock;
 	bool force;

@@ -107,7 +107,8 @@ static void serve_module(struct requests *requests, const struct request *reques
 	planner_plan(requests->planner, module, request->image, UINT32_MAX, mailbox);
 }
 
-static void serve_patch_failure(struct requests *requests, const struct request *request)
+static void serve_patch_failure(struct requests *requests, const struct request *request,
+				enum request_kind kind)
 {
 	const struct catalog *catalog = trace_writer_catalog(requests->writer);
 
@@ -115,9 +116,17 @@ static void serve_patch_failure(struct requests *requests, const struct request 
 	    map_get(&requests->warned, request->module))
 		return;
 	map_set(&requests->warned, request->module, true);
-	log_warning("cannot patch the code of %s: %s", catalog->modules.items[request->module].path,
-		    strerror((int)request->detail));
-	log_detail("its library calls are not traced, and its own calls cost more");
+
+	const char *path = catalog->modules.items[request->module].path;
+
+	if (kind == REQUEST_CODE_CHANGED) {
+		log_warning("skipped %" PRIu32 " more functions in %s", request->detail, path);
+		log_detail(
+			"its code is not as in its file; a breakpoint or a uprobe may be set there");
+		return;
+	}
+	log_warning("cannot patch the code of %s: %s", path, strerror((int)request->detail));
+	log_detail("its library calls are not traced, -P has no effect, and its hooks cost more");
 }
 
 static void serve(struct requests *requests, struct mailbox *mailbox)
@@ -148,6 +157,9 @@ static void serve(struct requests *requests, struct mailbox *mailbox)
 		planner_plan(requests->planner, request.module, request.image, request.detail,
 			     mailbox);
 		break;
+	case REQUEST_MOVED_CODE:
+		planner_give_moved_code(requests->planner, request.module, request.detail, mailbox);
+		break;
 	case REQUEST_FUNCTION:
 		mailbox->sites[0] =
 			planner_identify(requests->planner, request.module, request.address);
@@ -163,7 +175,8 @@ static void serve(struct requests *requests, struct mailbox *mailbox)
 		drain_note_leaving(requests->drain, request.pid, LEAVING_BY_EXIT);
 		break;
 	case REQUEST_PATCH_FAILED:
-		serve_patch_failure(requests, &request);
+	case REQUEST_CODE_CHANGED:
+		serve_patch_failure(requests, &request, mailbox->kind);
 		break;
 	default:
 		break;

@@ -185,6 +185,15 @@ struct elf_file *debug_file_embedded(struct elf_file *file)
 	return file->debug.embedded;
 }
 
+void debug_file_read_functions(struct elf_file *file)
+{
+	const struct elf_file *debug = file->has_symbol_table ? NULL : debug_file_of(file);
+
+	if (!file->has_symbol_table && !(debug && debug->has_symbol_table))
+		debug = debug_file_embedded(file);
+	elf_file_read_functions_with(file, debug);
+}
+
 // dwz moves what several files have in common into one more.
 static void attach_shared_dwarf(struct elf_file *file)
 {

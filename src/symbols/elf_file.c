@@ -78,6 +78,9 @@ static void read_dynamic(struct elf_file *file, Elf_Scn *section, const Elf64_Sh
 	for (size_t i = 0; i < count; i++) {
 		file->has_search_path |= entries[i].d_tag == DT_RPATH ||
 					 entries[i].d_tag == DT_RUNPATH;
+		file->has_text_relocations |=
+			entries[i].d_tag == DT_TEXTREL ||
+			(entries[i].d_tag == DT_FLAGS && (entries[i].d_un.d_val & DF_TEXTREL));
 		if (entries[i].d_tag == DT_SONAME)
 			file->soname =
 				elf_strptr(file->elf, header->sh_link, entries[i].d_un.d_val);
@@ -148,6 +151,7 @@ static struct error *read_file_header(struct elf_file *opened, const char *path,
 		return error_new("%s is not an ELF file", path);
 
 	file->path = xstrdup(path);
+	file->entry = header.e_entry;
 	file->is_native = header.e_machine == EM_X86_64 && header.e_ident[EI_CLASS] == ELFCLASS64;
 	read_segments(file);
 	if (file->is_native)
@@ -216,7 +220,8 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	       elf_file_section(file, ".zdebug_info").bytes.at;
 }
 
-static void read_symbols(struct elf_file *file, Elf_Scn *section, const Elf64_Shdr *header)
+static void read_symbols(struct elf_file *file, Elf *source, Elf_Scn *section,
+			 const Elf64_Shdr *header)
 {
 	size_t count;
 	const Elf64_Sym *symbols = section_entries(section, sizeof(Elf64_Sym), &count);
@@ -229,7 +234,7 @@ static void read_symbols(struct elf_file *file, Elf_Scn *section, const Elf64_Sh
 		    !symbol->st_size)
 			continue;
 
-		const char *name = elf_strptr(file->elf, header->sh_link, symbol->st_name);
+		const char *name = elf_strptr(source, header->sh_link, symbol->st_name);
 		bool exported = header->sh_type == SHT_DYNSYM && type == STT_FUNC;
 
 		if (name && *name)
@@ -287,17 +292,31 @@ static int compare_symbols(const void *left, const void *right)
 		       strcmp(a->name, b->name);
 }
 
+static void read_symbol_tables(struct elf_file *file, Elf *source)
+{
+	for_each_section(section, header, source)
+	{
+		if (header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM)
+			read_symbols(file, source, section, header);
+	}
+}
+
 void elf_file_read_functions(struct elf_file *file)
+{
+	elf_file_read_functions_with(file, NULL);
+}
+
+void elf_file_read_functions_with(struct elf_file *file, const struct elf_file *debug)
 {
 	size_t kept = 0;
 
-	if (file->functions.count || !file->is_native)
+	if ((file->has_functions && !debug) || !file->is_native)
 		return;
-	for_each_section(section, header, file->elf)
-	{
-		if (header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM)
-			read_symbols(file, section, header);
-	}
+	file->has_functions = true;
+	file->functions.count = file->unwind_entries.count = 0;
+	read_symbol_tables(file, file->elf);
+	if (debug && debug->is_native)
+		read_symbol_tables(file, debug->elf);
 	read_unwind_table(file);
 	array_sort(&file->functions, compare_symbols);
 	for (size_t i = 0; i < file->functions.count; i++) {
@@ -367,6 +386,31 @@ const struct import *elf_file_find_import(const struct elf_file *file, const cha
 			return import;
 	}
 	return NULL;
+}
+
+bool elf_file_is_in_plt(const struct elf_file *file, uint64_t address)
+{
+	array_for_each(code, &file->code) {
+		if (code->is_plt && address - code->address < code->size)
+			return true;
+	}
+	return false;
+}
+
+struct bytes elf_file_data_at(const struct elf_file *file, uint64_t address)
+{
+	size_t size = 0;
+	const char *image = elf_rawfile(file->elf, &size);
+	GElf_Phdr segment;
+
+	for (int i = 0; image && gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t at = address - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && at < segment.p_filesz &&
+		    segment.p_offset <= size && segment.p_filesz <= size - segment.p_offset)
+			return bytes_over(image + segment.p_offset + at, segment.p_filesz - at);
+	}
+	return (struct bytes){};
 }
 
 const uint8_t *elf_file_code_at(const struct elf_file *file, uint64_t address, uint64_t size)

@@ -52,10 +52,13 @@ struct elf_file {
 	bool has_symbol_table; // beyond the dynamic one
 	bool is_native; // for the CPU and word size that we trace
 	bool has_interpreter;
+	bool has_text_relocations;
+	bool has_functions; // they have been read
 	bool has_search_path; // DT_RPATH or DT_RUNPATH
 	const char *soname;
 	char build_id[65]; // hexadecimal, or empty
 	uint64_t start, end;
+	uint64_t entry;
 	uint64_t dynamic; // the address of the dynamic section
 	unsigned code_protection;
 	ARRAY(struct import) imports; // by slot
@@ -72,6 +75,8 @@ DEFINE_CLEANUP(struct elf_file *, elf_file_close)
 #define _cleanup_elf_file_ _cleanup_(elf_file_close_pointer)
 
 void elf_file_read_functions(struct elf_file *file);
+// The same, with the symbols of its debug file as well, which has to stay open.
+void elf_file_read_functions_with(struct elf_file *file, const struct elf_file *debug);
 
 // The first section of that name. Empty if there is none.
 struct section elf_file_section(const struct elf_file *file, const char *name);
@@ -79,6 +84,10 @@ bool elf_file_has_dwarf(const struct elf_file *file);
 
 // Whether a symbol table has the name, defined or not.
 bool elf_file_mentions(const struct elf_file *file, const char *name);
+
+bool elf_file_is_in_plt(const struct elf_file *file, uint64_t address);
+// What the file has from that address to the end of its segment.
+struct bytes elf_file_data_at(const struct elf_file *file, uint64_t address);
 
 // These give NULL when there is none.
 const struct symbol *elf_file_function_at(const struct elf_file *file, uint64_t address);

@@ -197,15 +197,6 @@ static void find_inlined_hooks(const struct elf_file *file, const struct sites *
 	}
 }
 
-static bool is_in_plt(const struct elf_file *file, uint64_t address)
-{
-	array_for_each(code, &file->code) {
-		if (code->is_plt && address - code->address < code->size)
-			return true;
-	}
-	return false;
-}
-
 void find_hook_sites(struct elf_file *file, struct sites *sites)
 {
 	struct sites plt = {};
@@ -215,7 +206,7 @@ void find_hook_sites(struct elf_file *file, struct sites *sites)
 	array_for_each(function, &file->functions) {
 		const uint8_t *start = elf_file_code_at(file, function->address, function->size);
 
-		if (is_in_plt(file, function->address))
+		if (elf_file_is_in_plt(file, function->address))
 			continue;
 		for (size_t at = 0; start && at + DIRECT_BYTES <= function->size; at++) {
 			struct site site = { .address = function->address + at,
@@ -282,7 +273,7 @@ void find_library_sites(struct elf_file *file, bool (*wanted)(const char *name),
 	elf_file_read_functions(file);
 	find_plt_sites(file, wanted, sites);
 	array_for_each(function, &file->functions) {
-		if (!is_in_plt(file, function->address))
+		if (!elf_file_is_in_plt(file, function->address))
 			find_got_sites(file, function, wanted, sites);
 	}
 }
