@@ -311,7 +311,7 @@ static inline uint64_t key_of(const uint8_t *code, size_t length)
 	uint64_t bytes;
 
 	memcpy(&bytes, code, sizeof(bytes));
-	return bytes << (64 - 8 * length) | length;
+	return (bytes & ~(UINT64_MAX << 8 * length)) | length << 56;
 }
 
 static void remember(const uint8_t *code, const struct shape *shape)
