@@ -1,4 +1,4 @@
-"""Writes a C file that defines the joined text of some files as one string."""
+"""Writes a C file that defines the joined text of some files as one string, with its size."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,9 @@ def main() -> None:
     name, output, *inputs = sys.argv[1:]
     text = b"\n".join(Path(path).read_bytes() for path in inputs)
     lines = ("".join(f"\\{byte:03o}" for byte in line) for line in text.splitlines(keepends=True))
-    Path(output).write_text(f"const char {name}[] =\n"
+    # An object file is read in place, and so must be aligned.
+    Path(output).write_text(f"const unsigned long {name}_size = {len(text)};\n"
+                            f"_Alignas(8) const char {name}[] =\n"
                             + "\n".join(f'\t"{line}"' for line in lines) + ";\n")
 
 

@@ -36,7 +36,7 @@ lint_tidy() {
 	configure_fuzzers
 	ninja -C build/fuzz build.ninja >/dev/null || return
 	find src tests -name '*.c' \( -path 'src/*' -o -path 'tests/unit/*' -o -path 'tests/fuzz/*' \) \
-		-not -path 'tests/fuzz/corpus/*' -print0 |
+		-not -path 'tests/fuzz/corpus/*' -not -name '*.bpf.c' -print0 |
 		xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/fuzz 2>&1 |
 		sed -E '/^[0-9]+ warnings? generated\.$/d'
 }

@@ -2,12 +2,14 @@
 # The Debian packages that each command needs.
 
 build_packages=(
+	clang libbpf-dev perl tcl-dev
 	gcc libc6-dev meson ninja-build pkg-config
 	libcapstone-dev libdw-dev libelf-dev libiberty-dev liblzma-dev libxxhash-dev libzstd-dev
 	zlib1g-dev
 	libluajit-5.1-dev libncurses-dev libpython3-dev
 )
 test_packages=(
+	default-jdk-headless php-cli ruby tcl libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4
 	g++ clang lld mold binutils rustc gdb less uftrace
 	duktape-dev libclang-rt-dev libcmocka-dev
 	python3-hypothesis python3-pytest python3-pytest-xdist

@@ -131,6 +131,15 @@ void log_warning(const char *format, ...)
 	va_end(arguments);
 }
 
+void log_note(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_formatted(settings.name, format, arguments);
+	va_end(arguments);
+}
+
 void log_detail(const char *format, ...)
 {
 	va_list arguments;

@@ -25,6 +25,8 @@ struct error *log_set_verbosity(unsigned level, const char *domains);
 bool log_is_wanted(enum log_domain domain, unsigned level);
 void log_debug(enum log_domain domain, unsigned level, const char *format, ...) _printf_(3, 4);
 void log_warning(const char *format, ...) _printf_(1, 2);
+// Something that the user should know, and that is not wrong.
+void log_note(const char *format, ...) _printf_(1, 2);
 // An indented line that continues the last warning.
 void log_detail(const char *format, ...) _printf_(1, 2);
 

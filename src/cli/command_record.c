@@ -20,7 +20,11 @@ struct error *record_operands(struct settings *settings, const char *directory,
 	struct record_options options = settings->record;
 	struct record_result result;
 
-	if (!settings->operands.count)
+	if (options.attach.pid && settings->operands.count)
+		return error_hint(error_usage("--attach and a program cannot go together"),
+				  "leave out '%s'; to stop after a time, use --duration",
+				  settings->operands.items[0]);
+	if (!options.attach.pid && !settings->operands.count)
 		return error_hint(error_usage("no program is named"),
 				  "write: %s %s [OPTION...] PROGRAM", settings->persona->name,
 				  settings->command ? settings->command->name : "live");

@@ -24,13 +24,18 @@ const struct command commands[] = {
 	  "html -o server.html", command_html, true },
 	{ "script", FOR_SCRIPT, "-S FILE [ARGUMENT...]", "Run a Python or Lua script over a trace",
 	  "script -S slowest.py -F handle_request", command_script, false },
+	{ "calls", FOR_CALLS, "PID [INTERVAL]", "Count and time the calls of a running process",
+	  "calls -L -T 10 1234", command_calls, true },
+	{ "flow", FOR_FLOW, "PID", "Print the calls of a running process as they happen",
+	  "flow -C java/lang/Thread 1234", command_flow, true },
+	{ "objnew", FOR_OBJNEW, "PID [INTERVAL]", "Count the allocations of a running process",
+	  "objnew -S 10 1234 1", command_objnew, true },
+	{ "doctor", FOR_DOCTOR, "[PID|PROGRAM]",
+	  "Say what can be traced here, and what would enable the rest", "doctor 1234",
+	  command_doctor, true },
 	{ .name = "recv", FOR_UNBUILT },
 	// Reserved now, so that no command line that traces a program of that name ever changes
 	// meaning.
-	{ .name = "calls", FOR_UNBUILT, .ours_alone = true },
-	{ .name = "flow", FOR_UNBUILT, .ours_alone = true },
-	{ .name = "objnew", FOR_UNBUILT, .ours_alone = true },
-	{ .name = "doctor", FOR_UNBUILT, .ours_alone = true },
 	{ .name = "convert", FOR_UNBUILT, .ours_alone = true },
 	{ .name = "top", FOR_UNBUILT, .ours_alone = true },
 	{ .name = "snapshot", FOR_UNBUILT, .ours_alone = true },
@@ -45,4 +50,10 @@ const struct command *command_find(const struct persona *persona, const char *wo
 			return command;
 	}
 	return NULL;
+}
+
+char *invocation_of(const struct persona *persona, const struct command *command)
+{
+	return command && !persona->command ? xasprintf("%s %s", persona->name, command->name) :
+					      xstrdup(persona->name);
 }

@@ -15,7 +15,15 @@ enum command_bit {
 	FOR_HTML = 1 << 8,
 	FOR_GRAPH = 1 << 9,
 	FOR_DUMP = 1 << 10,
+	FOR_CALLS = 1 << 11,
+	FOR_FLOW = 1 << 12,
+	FOR_OBJNEW = 1 << 13,
+	FOR_DOCTOR = 1 << 14,
+	FOR_ATTACH = 1 << 15, // record, with --attach
 };
+
+// These have a table of options of their own.
+#define PROBING (FOR_CALLS | FOR_FLOW | FOR_OBJNEW | FOR_DOCTOR)
 
 struct command {
 	const char *name;
@@ -34,6 +42,9 @@ extern const struct command commands[];
 // NULL if the word is no command under this name.
 const struct command *command_find(const struct persona *persona, const char *word);
 
+// The words that run a command, or none, under this name: "callsight calls", or "ucalls".
+char *invocation_of(const struct persona *persona, const struct command *command);
+
 struct error *command_record(struct settings *settings, int *status);
 struct error *command_replay(struct settings *settings, int *status);
 struct error *command_live(struct settings *settings, int *status);
@@ -44,6 +55,10 @@ struct error *command_info(struct settings *settings, int *status);
 struct error *command_tui(struct settings *settings, int *status);
 struct error *command_html(struct settings *settings, int *status);
 struct error *command_script(struct settings *settings, int *status);
+struct error *command_calls(struct settings *settings, int *status);
+struct error *command_flow(struct settings *settings, int *status);
+struct error *command_objnew(struct settings *settings, int *status);
+struct error *command_doctor(struct settings *settings, int *status);
 
 // Records the operands into `directory`.
 struct error *record_operands(struct settings *settings, const char *directory,

@@ -4,13 +4,20 @@
 
 enum { HELP_COLUMN = 32 };
 
+static bool is_offered(const struct settings *settings, const struct command *command)
+{
+	return command->run && command_find(settings->persona, command->name);
+}
+
 static void print_usage(const struct settings *settings, struct output *out)
 {
 	const char *name = settings->persona->name;
 	const struct command *chosen = settings->command;
 
 	if (chosen) {
-		output_printf(out, "usage: %s %s [OPTION...]%s%s\n\n%s.\n", name, chosen->name,
+		_cleanup_free_ char *invocation = invocation_of(settings->persona, chosen);
+
+		output_printf(out, "usage: %s [OPTION...]%s%s\n\n%s.\n", invocation,
 			      *chosen->operands ? " " : "", chosen->operands, chosen->summary);
 		return;
 	}
@@ -18,16 +25,19 @@ static void print_usage(const struct settings *settings, struct output *out)
 	output_printf(out, "usage: %s [COMMAND] [OPTION...] [PROGRAM [ARGUMENT...]]\n\nCommands:\n",
 		      name);
 	for (const struct command *command = commands; command->name; command++) {
-		if (command->run)
+		if (is_offered(settings, command))
 			output_printf(out, "  %-10s%s\n", command->name, command->summary);
 	}
 }
 
 static void print_options(const struct settings *settings, struct output *out)
 {
+	unsigned bits = settings->command ? settings->command->bit : UINT32_MAX;
+
+	bits |= bits == FOR_RECORD ? FOR_ATTACH : 0;
 	output_string(out, "\nOptions:\n");
-	for (const struct option_row *row = option_rows; row->name; row++) {
-		if (!row->help || (settings->command && !(row->commands & settings->command->bit)))
+	for (const struct option_row *row = options_of(settings->command); row->name; row++) {
+		if (!row->help || !(row->commands & bits))
 			continue;
 
 		_cleanup_free_ char *letter = row->letter ? xasprintf("-%c,", row->letter) :
@@ -47,8 +57,14 @@ static void print_options(const struct settings *settings, struct output *out)
 	}
 	output_string(out, "\nFor example:\n");
 	for (const struct command *command = commands; command->name; command++) {
-		if (command->run && (!settings->command || settings->command == command))
-			output_printf(out, "  %s %s\n", settings->persona->name, command->example);
+		if (settings->command ? settings->command != command :
+					!is_offered(settings, command))
+			continue;
+
+		_cleanup_free_ char *invocation = invocation_of(settings->persona, command);
+
+		output_printf(out, "  %s%s\n", invocation,
+			      command->example + strlen(command->name));
 	}
 }
 
@@ -64,7 +80,7 @@ struct error *help_print(const struct settings *settings)
 	if (settings->help == HELP_OPTIONS)
 		print_options(settings, &out);
 	if (settings->help == HELP_USAGE)
-		output_printf(&out, "\n`%s [COMMAND] --help` lists the options.\n",
-			      settings->persona->name);
+		output_printf(&out, "\n`%s%s --help` lists the options.\n", settings->persona->name,
+			      settings->persona->command ? "" : " [COMMAND]");
 	return output_deinit(&out);
 }

@@ -20,7 +20,7 @@ static struct error *run(struct settings *settings, const struct persona *person
 			 int *status)
 {
 	TRY(settings_parse(settings, persona, arguments));
-	if (!arguments[0] || !arguments[1])
+	if ((!arguments[0] || !arguments[1]) && !persona->command)
 		settings->help = HELP_USAGE;
 	if (settings->help)
 		return help_print(settings);

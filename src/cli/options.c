@@ -2,19 +2,14 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/setters.h"
 
 #define RECORDING (FOR_RECORD | FOR_LIVE)
 #define REPLAYING (FOR_REPLAY | FOR_LIVE)
 #define ANALYSING (FOR_REPLAY | FOR_LIVE | FOR_REPORT | FOR_GRAPH)
 #define SELECTING (ANALYSING | FOR_DUMP | FOR_SCRIPT | FOR_TUI | FOR_HTML)
-#define FILTERING (FOR_RECORD | SELECTING)
+#define FILTERING (FOR_RECORD | FOR_ATTACH | SELECTING)
 #define ALL (FILTERING | FOR_INFO)
-
-#define SETTER(name)                                                                   \
-	struct error *name(struct settings *settings, const struct option_row *option, \
-			   const char *value)
-#define FIELD(type) (*(type *)((char *)settings + option->offset))
-#define AT(field) offsetof(struct settings, field)
 
 struct choice {
 	const char *word;
@@ -54,7 +49,7 @@ static struct error *choose(const struct choice *choices, const char *word, int 
 
 // Defines a setter that stores a constant.
 #define CONSTANT_SETTER(name, type, constant) \
-	static SETTER(name)                   \
+	SETTER(name)                          \
 	{                                     \
 		FIELD(type) = (constant);     \
 		return NULL;                  \
@@ -63,12 +58,12 @@ static struct error *choose(const struct choice *choices, const char *word, int 
 // clang-format off
 CONSTANT_SETTER(set_flag, bool, true)
 CONSTANT_SETTER(set_text, const char *, value)
-CONSTANT_SETTER(set_own_name, const char *, option->name)
+static CONSTANT_SETTER(set_own_name, const char *, option->name)
 CONSTANT_SETTER(set_help, enum help_kind, HELP_OPTIONS)
-CONSTANT_SETTER(set_usage, enum help_kind, HELP_USAGE)
+static CONSTANT_SETTER(set_usage, enum help_kind, HELP_USAGE)
 CONSTANT_SETTER(set_version, enum help_kind, HELP_VERSION)
 CONSTANT_SETTER(set_louder, unsigned, FIELD(unsigned) + 1)
-CONSTANT_SETTER(set_threads, enum report_subject, REPORT_THREADS)
+static CONSTANT_SETTER(set_threads, enum report_subject, REPORT_THREADS)
 
 CHOICE_SETTER(set_color, enum color_choice, { "auto", COLOR_AUTO },
 	      { "yes", COLOR_ALWAYS }, { "y", COLOR_ALWAYS }, { "on", COLOR_ALWAYS },
@@ -84,9 +79,9 @@ CHOICE_SETTER(set_when_full, bool, { "wait", false }, { "drop", true })
 CHOICE_SETTER(set_sort_column, int, { "0", 0 }, { "1", 1 }, { "2", 2 })
 CHOICE_SETTER(set_clock, clockid_t, { "mono", CLOCK_MONOTONIC }, { "mono_raw", CLOCK_MONOTONIC_RAW },
 	      { "boot", CLOCK_BOOTTIME }, { "realtime", CLOCK_REALTIME })
-// clang-format on
+	// clang-format on
 
-static SETTER(set_path)
+	static SETTER(set_path)
 {
 	if (!*value)
 		return error_hint(error_usage("the name is empty"), "give a path");
@@ -99,7 +94,7 @@ static SETTER(add_to_list)
 	return set_text(settings, option, *array_last(&settings->owned));
 }
 
-static SETTER(set_count)
+SETTER(set_count)
 {
 	uint64_t count;
 
@@ -140,6 +135,11 @@ static SETTER(set_threshold)
 static SETTER(set_period)
 {
 	return parse_time(value, 1, &FIELD(uint64_t));
+}
+
+static SETTER(set_duration)
+{
+	return parse_time(value, NS_PER_SECOND, &settings->record.attach.duration);
 }
 
 static SETTER(set_range)
@@ -184,6 +184,11 @@ SETTER(set_option_file)
 	return NULL;
 }
 
+const struct option_row *options_of(const struct command *command)
+{
+	return command && (command->bit & PROBING) ? probe_option_rows : option_rows;
+}
+
 #define FILTERS(field) AT(selection.filters.field)
 
 // clang-format off
@@ -209,7 +214,7 @@ const struct option_row option_rows[] = {
 	{ "unpatch", 'U', "FUNC", RECORDING, set_patch, 0, "Leave FUNC without a hook" },
 	{ "nest-libcall", 'l', NULL, RECORDING, set_flag, AT(record.nested_library_calls), "Also the calls between libraries" },
 	{ "force", 0, NULL, RECORDING, set_flag, AT(record.force), "Run a program that has no hooks" },
-	{ "compress", 0, NULL, RECORDING, set_flag, AT(record.compress), "Compress the trace with zstd" },
+	{ "compress", 0, NULL, RECORDING | FOR_ATTACH, set_flag, AT(record.compress), "Compress the trace with zstd" },
 	{ "when-full", 0, "wait|drop", RECORDING, set_when_full, AT(record.drop_when_full), "If the recorder falls behind (default: wait)" },
 	{ "clock", 0, "CLOCK", RECORDING, set_clock, AT(record.clock), "mono (default), mono_raw, boot, realtime" },
 	{ "time", 0, NULL, RECORDING, set_flag, AT(record.print_time), "Print the program's running time" },
@@ -218,8 +223,12 @@ const struct option_row option_rows[] = {
 	{ "max-stack", 0, "DEPTH", RECORDING, set_count, AT(max_stack), NULL },
 	{ "nop", 0, NULL, RECORDING, set_flag, AT(record_nothing), NULL },
 	{ "record", 0, NULL, SELECTING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
-	{ "script", 'S', "FILE", RECORDING | FOR_SCRIPT, set_path, AT(script), "Call this Python or Lua script for each call" },
+	{ "script", 'S', "FILE", RECORDING | FOR_ATTACH | FOR_SCRIPT, set_path, AT(script), "Call this Python or Lua script for each call" },
 	{ "report", 0, NULL, FOR_LIVE | FOR_TUI, set_flag, AT(live_report), "Show the report before the call graph" },
+
+	{ "attach", 0, "PID", FOR_RECORD | FOR_ATTACH, set_count, AT(record.attach.pid), "Record a running Java, Perl, PHP, Python,\nRuby or Tcl process, until Ctrl-C" },
+	{ "language", 0, "NAME", FOR_ATTACH, set_text, AT(record.attach.language), "With --attach: its language (default: detect it)" },
+	{ "duration", 0, "TIME", FOR_ATTACH, set_duration, 0, "With --attach: stop after this long" },
 
 	{ "output-fields", 'f', "FIELD,...", ANALYSING | FOR_TUI, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
 	{ "format", 0, "FORMAT", ANALYSING | FOR_DUMP, set_text, AT(format), "normal, html. report: csv, json. dump: raw,\n"
@@ -300,8 +309,6 @@ const struct option_row option_rows[] = {
 	{ .name = "syscalls", 0, NULL, RECORDING },
 	{ .name = "host", 0, "HOST", RECORDING },
 	{ .name = "port", 0, "PORT", RECORDING },
-	{ .name = "language", 0, "NAME", RECORDING },
-	{ .name = "attach", 0, "PID", RECORDING },
 	{ .name = "ring", 0, "SIZE", RECORDING },
 	{ .name = "run-cmd", 0, "COMMAND", FOR_UNBUILT },
 	{},

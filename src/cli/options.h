@@ -16,8 +16,11 @@ struct option_row {
 	bool only_in_full; // no prefix stands for it, so that another option keeps its own
 };
 
-// Ends with a zeroed row.
-extern const struct option_row option_rows[];
+// Each ends with a zeroed row. In the second, a letter may have a row for each command.
+extern const struct option_row option_rows[], probe_option_rows[];
+
+// The table of a command, or of none.
+const struct option_row *options_of(const struct command *command);
 
 // The setter of --opt-file, which the parser deals with itself.
 struct error *set_option_file(struct settings *settings, const struct option_row *option,

@@ -1,10 +1,13 @@
 #include "cli/persona.h"
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/text.h"
+#include "probe/language.h"
 #include "trace/value_text.h"
 
-#define FEATURES " ( x86_64 demangle zstd )"
+#define FEATURES " ( x86_64 demangle zstd bpf )"
 
 static const struct persona callsight = {
 	.name = "callsight",
@@ -31,7 +34,40 @@ static const struct persona uftrace = {
 	.value_style = VALUES_CLASSIC,
 };
 
+// "ucalls", or a language and a command: "javacalls". Debian's names end with "-bpfcc".
+static const struct persona *persona_of_bcc(const char *name)
+{
+	static const char *const words[] = { "calls", "flow", "objnew" };
+	static char warning_prefix[64];
+	static struct persona persona;
+	const char *language = NULL, *rest = name[0] == 'u' ? name + 1 : "";
+
+	for (const struct language *const *each = languages; *each; each++) {
+		if (text_starts_with(name, (*each)->name)) {
+			language = (*each)->name;
+			rest = name + strlen(language);
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		size_t length = strlen(words[i]);
+
+		if (strncmp(rest, words[i], length) != 0 ||
+		    (rest[length] && !text_equal(rest + length, "-bpfcc")))
+			continue;
+		snprintf(warning_prefix, sizeof(warning_prefix), "%s: warning", name);
+		persona = callsight;
+		persona.name = name;
+		persona.warning_prefix = warning_prefix;
+		persona.command = words[i];
+		persona.language = language;
+		return &persona;
+	}
+	return NULL;
+}
+
 const struct persona *persona_for(const char *invoked_as)
 {
-	return text_equal(path_name(invoked_as), uftrace.name) ? &uftrace : &callsight;
+	const char *name = path_name(invoked_as);
+
+	return text_equal(name, uftrace.name) ? &uftrace : persona_of_bcc(name) ?: &callsight;
 }

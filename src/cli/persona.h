@@ -1,4 +1,5 @@
-// One binary answers to two names. Where uftrace's users need another default, it is a row here.
+// One binary answers to several names. Where uftrace's users need another default, it is a row
+// here. Each of bcc's names stands for one command.
 #pragma once
 
 #include "view/report.h"
@@ -7,6 +8,7 @@ struct persona {
 	const char *name;
 	const char *version; // as --version prints it, after the name
 	const char *warning_prefix;
+	const char *command, *language; // that the name stands for, or NULL
 	const char *directory;
 	const char *fallback_directory; // for analysis, or NULL
 	struct diff_policy diff_policy;

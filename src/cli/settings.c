@@ -19,7 +19,7 @@ struct given_option {
 struct parser {
 	struct settings *settings;
 	ARRAY(struct given_option) given;
-	bool record_first;
+	bool record_first, attaches;
 	bool in_script; // the words are from its "uftrace-option:" comments
 	unsigned depth, files;
 	const char *file; // the option file being read, or NULL
@@ -29,10 +29,10 @@ static struct error *parse_words(struct parser *parser, char **words);
 
 static struct error *with_help_hint(const struct parser *parser, struct error *err)
 {
-	const struct command *command = parser->settings->command;
+	_cleanup_free_ char *invocation =
+		invocation_of(parser->settings->persona, parser->settings->command);
 
-	return error_hint(err, "`%s %s%s--help` lists the options", parser->settings->persona->name,
-			  command ? command->name : "", command ? " " : "");
+	return error_hint(err, "`%s --help` lists the options", invocation);
 }
 
 static char *spell(const struct given_option *given)
@@ -94,9 +94,18 @@ static struct error *take_option(struct parser *parser, struct given_option give
 	if (given.row->set == set_option_file)
 		return read_option_file(parser, given.value);
 	parser->record_first |= text_equal(given.row->name, "record");
+	parser->attaches |= text_equal(given.row->name, "attach");
 	given.file = parser->file;
 	array_push(&parser->given, given);
 	return NULL;
+}
+
+// bcc's commands give one letter different meanings, so each knows only its own options.
+static bool is_known(const struct parser *parser, const struct option_row *row)
+{
+	const struct command *command = parser->settings->command;
+
+	return options_of(command) == option_rows || (row->commands & command->bit);
 }
 
 // As with getopt_long(), a prefix that fits one option alone will do.
@@ -104,10 +113,13 @@ static struct error *find_long_option(const struct parser *parser, const char *s
 				      const struct option_row **ret)
 {
 	struct suggestions suggestions = { .word = spelling };
+	const struct option_row *rows = options_of(parser->settings->command);
 	const char *name = spelling + 2;
 	size_t prefixed = 0;
 
-	for (const struct option_row *row = option_rows; row->name; row++) {
+	for (const struct option_row *row = rows; row->name; row++) {
+		if (!is_known(parser, row))
+			continue;
 		if (text_equal(row->name, name)) {
 			*ret = row;
 			return NULL;
@@ -120,10 +132,11 @@ static struct error *find_long_option(const struct parser *parser, const char *s
 	}
 	if (prefixed == 1)
 		return NULL;
-	for (const struct option_row *row = option_rows; row->name; row++) {
+	for (const struct option_row *row = rows; row->name; row++) {
 		_cleanup_free_ char *candidate = xasprintf("--%s", row->name);
 
-		suggestions_offer(&suggestions, candidate);
+		if (is_known(parser, row))
+			suggestions_offer(&suggestions, candidate);
 	}
 
 	_cleanup_free_ char *near = suggestions_finish(&suggestions);
@@ -146,9 +159,11 @@ static struct error *parse_long_option(struct parser *parser, const char *word, 
 static struct error *parse_letters(struct parser *parser, const char *word, char ***words)
 {
 	for (const char *letter = word + 1; *letter; letter++) {
-		struct given_option given = { .row = option_rows, .by_letter = true };
+		struct given_option given = { options_of(parser->settings->command),
+					      .by_letter = true };
 
-		while (given.row->name && given.row->letter != *letter)
+		while (given.row->name &&
+		       !(given.row->letter == *letter && is_known(parser, given.row)))
 			given.row++;
 		if (!given.row->name)
 			return with_help_hint(parser, error_usage("unknown option '-%c'", *letter));
@@ -247,11 +262,16 @@ static struct error *apply_option(struct parser *parser, const struct given_opti
 		return NULL;
 	if (!row->set)
 		return with_help_hint(parser, error_usage("%s is not built yet", spelling));
+	if (!(row->commands & command_bits) && (row->commands & FOR_ATTACH) &&
+	    !(row->commands & ~(FOR_ATTACH | FOR_RECORD)))
+		return error_hint(error_usage("%s goes only with record --attach so far", spelling),
+				  "write: %s record --attach PID", settings->persona->name);
 	if (!(row->commands & command_bits))
 		return with_help_hint(
-			parser, error_usage("%s has no use for %s",
-					    settings->command ? settings->command->name : "live",
-					    spelling));
+			parser,
+			error_usage("%s%s has no use for %s",
+				    settings->command ? settings->command->name : "live",
+				    command_bits == FOR_ATTACH ? " --attach" : "", spelling));
 
 	struct error *err = row->set(settings, row, given->value);
 
@@ -264,6 +284,8 @@ static struct error *apply_options(struct parser *parser)
 	unsigned bits = (command ? command->bit : FOR_LIVE) |
 			(parser->record_first ? FOR_RECORD : 0);
 
+	if (bits == FOR_RECORD && parser->attaches)
+		bits = FOR_ATTACH;
 	if (command && !command->run)
 		return error_hint(error_usage("the command '%s' is not built yet", command->name),
 				  "--help lists the commands; "
@@ -300,6 +322,8 @@ struct error *settings_parse(struct settings *settings, const struct persona *pe
 
 	*settings = (struct settings){
 		.persona = persona,
+		.command = persona->command ? command_find(persona, persona->command) : NULL,
+		.probe.language = persona->language,
 		.selection.notes.style = persona->value_style,
 		.record = { .clock = CLOCK_MONOTONIC,
 			    .name = persona->name,

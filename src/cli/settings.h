@@ -6,6 +6,7 @@
 #include "view/dump.h"
 #include "view/graph.h"
 #include "view/replay.h"
+#include "view/tally.h"
 
 enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 enum help_kind { HELP_NONE, HELP_OPTIONS, HELP_USAGE, HELP_VERSION };
@@ -26,6 +27,9 @@ struct settings {
 
 	struct selection_options selection;
 	struct record_options record;
+	struct probe_request probe;
+	struct tally_options tally;
+	uint32_t top_by_size;
 	struct replay_options replay;
 	struct report_options report;
 	struct graph_options graph;

@@ -63,18 +63,40 @@ bool program_exists(const char *name)
 	return path;
 }
 
-// The program that a "#!" line names, or NULL.
-static char *interpreter_of(const char *path)
+// The words of a "#!" line. None if there is no such line.
+static void read_interpreter_line(const char *path, struct strings *words)
 {
 	_cleanup_close_ int fd = open_regular_file(AT_FDCWD, path);
 	char line[256] = {};
 
 	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 2 || !text_starts_with(line, "#!"))
-		return NULL;
+		return;
+	*strchrnul(line, '\n') = 0;
+	text_split(line + 2, " \t", words);
+}
 
-	const char *name = line + 2 + strspn(line + 2, " \t");
+// The program that a "#!" line names, or NULL.
+static char *interpreter_of(const char *path)
+{
+	_cleanup_strings_ struct strings words = {};
 
-	return xstrndup(name, strcspn(name, " \t\n"));
+	read_interpreter_line(path, &words);
+	return words.count ? xstrdup(words.items[0]) : NULL;
+}
+
+struct error *program_find_interpreted(const char *name, char **ret)
+{
+	_cleanup_strings_ struct strings words = {};
+	_cleanup_free_ char *path = NULL;
+
+	TRY(find_program(name, &path));
+	read_interpreter_line(path, &words);
+	array_for_each(word, &words) {
+		if (!text_equal(path_name(*word), "env") && **word != '-' && !strchr(*word, '='))
+			return find_program(*word, ret);
+	}
+	*ret = take_ptr(path);
+	return NULL;
 }
 
 static bool changes_user(const char *path)

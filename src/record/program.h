@@ -14,5 +14,8 @@ struct program {
 struct error *program_init(struct program *program, const struct record_options *options);
 void program_deinit(struct program *program);
 
+// The file that runs under this name: for a script, its interpreter.
+struct error *program_find_interpreted(const char *name, char **ret);
+
 // Whether program_init() would find something to run under this name.
 bool program_exists(const char *name);

@@ -9,9 +9,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "record/attach.h"
+#include "record/describe.h"
 #include "record/directory.h"
 #include "record/launch.h"
-#include "record/machine.h"
 #include "record/procfs.h"
 #include "record/requests.h"
 
@@ -82,29 +83,6 @@ static struct error *create_pool(struct session *session)
 	return NULL;
 }
 
-static void set_property(void *writer, const char *key, const char *value)
-{
-	trace_writer_set(writer, key, "%s", value);
-}
-
-static void describe_start(struct session *session)
-{
-	struct trace_writer *writer = session->writer;
-	time_t now = time(NULL);
-	char date[32];
-
-	set_property(writer, "version", session->options->version);
-	trace_writer_set(writer, "date", "%.24s", ctime_r(&now, date));
-	set_property(writer, "command", session->options->command_line);
-	set_property(writer, "pattern",
-		     session->filters.options.match == MATCH_GLOB ? "glob" : "regex");
-	trace_writer_set(writer, "clock", "%d", session->timeline.clock);
-	trace_writer_set(writer, "utc_offset", "%" PRIu64,
-			 subtract_or_zero(clock_now(CLOCK_REALTIME),
-					  clock_now(session->timeline.clock)));
-	machine_describe(set_property, writer);
-}
-
 // What the runtimes have left in the pool.
 static void describe_progress(struct session *session)
 {
@@ -173,7 +151,7 @@ static void stop_early(struct session *session, struct error *err)
 	}
 	session->stopped_early = true;
 	session->shared.pool->closed = true;
-	set_property(session->writer, "stopped", err->message);
+	trace_writer_set(session->writer, "stopped", "%s", err->message);
 	log_as_warning(error_hint(err, "recording stops here; the trace holds what came before"));
 }
 
@@ -314,11 +292,12 @@ static struct error *begin(struct session *session)
 				      session->writer, session->child.pid),
 	};
 	drain_set_observer(session->requests.drain, options->observer);
-	describe_start(session);
+	describe_recorder(session->writer, options, session->timeline.clock);
 	return NULL;
 }
 
-struct error *record(const struct record_options *options, struct record_result *result)
+static struct error *record_launched(const struct record_options *options,
+				     struct record_result *result)
 {
 	_cleanup_(session_deinit) struct session session = { .options = options,
 							     .program.runtime_fd = -1 };
@@ -329,4 +308,9 @@ struct error *record(const struct record_options *options, struct record_result 
 	*result = (struct record_result){ session.child.ended, session.child.status,
 					  session.stopped_early };
 	return NULL;
+}
+
+struct error *record(const struct record_options *options, struct record_result *result)
+{
+	return (options->attach.pid ? record_attached : record_launched)(options, result);
 }

@@ -1,4 +1,4 @@
-// Runs a program and records its trace.
+// Runs a program, or attaches to one, and records its trace.
 #pragma once
 
 #include <time.h>
@@ -6,8 +6,15 @@
 #include "filter/filters.h"
 #include "record/observer.h"
 
+struct attach_options {
+	pid_t pid; // 0 to start the command
+	const char *language; // NULL to detect it
+	uint64_t duration; // 0 to go on until a signal comes or the process ends
+};
+
 struct record_options {
 	char **command; // the program and its arguments, ended by NULL
+	struct attach_options attach;
 	const char *directory;
 	const char *runtime_directory; // searched first, or NULL
 	const char *command_line; // ours, for `info`

@@ -17,6 +17,7 @@ enum function_kind {
 	FUNCTION_PAIRED, // -finstrument-functions
 	FUNCTION_LIBRARY_CALL, // belongs to the module that calls it
 	FUNCTION_UNTRACED, // only a symbol
+	FUNCTION_METHOD, // of an interpreted language; it has no address
 };
 
 struct function {

@@ -1,0 +1,297 @@
+// Pairs returns with entries. The stack is kept here, and not by the reader of the ring, so that it
+// stays right when events are lost.
+#pragma once
+
+#include "probe/bpf/rows.h"
+
+enum {
+	SEARCH_LIMIT = 256, // how far down a return looks for its name
+	LOOP_LIMIT = 1 << 23, // of bpf_loop()
+	// The least stack that the interpreter uses for a call that C code makes.
+	NESTED_CALL_STACK = 256,
+};
+
+static __always_inline void emit(struct thread *thread, enum flow_kind kind, __u64 key, __u32 depth)
+{
+	struct flow_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
+
+	if (!event) {
+		if (kind == FLOW_ENTRY || !config.is_for_trace) {
+			thread->lost++;
+			fall_short(SHORT_LOST, 1);
+		}
+		return;
+	}
+	event->time = thread->now;
+	event->key = key;
+	event->fiber = thread->fiber;
+	event->tid = thread->tid;
+	event->depth = depth;
+	event->lost = thread->lost;
+	event->cpu = bpf_get_smp_processor_id();
+	event->kind = kind;
+	thread->lost = 0;
+	// Waking the reader would cost the process more than the event does. The reader polls.
+	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline void mark_switch(struct thread *thread)
+{
+	if (config.is_for_trace)
+		emit(thread, FLOW_SWITCH, 0, thread->stack.selected);
+}
+
+static __always_inline struct frame *frame_at(const struct thread *thread, __u32 depth)
+{
+	struct stack_key key = { thread->stack.id, depth };
+
+	return bpf_map_lookup_elem(&frames, &key);
+}
+
+static __always_inline struct frame *innermost(const struct thread *thread)
+{
+	return thread->stack.depth ? frame_at(thread, thread->stack.depth - 1) : NULL;
+}
+
+static __always_inline void begin_recursion(const struct thread *thread, struct frame *frame)
+{
+	struct stack_key key = { thread->stack.id, frame->key };
+	struct recursion *outer = bpf_map_lookup_elem(&recursions, &key), first = { .open = 1 };
+
+	if (outer) {
+		outer->open++;
+		frame->credited = outer->credited;
+	} else {
+		bpf_map_update_elem(&recursions, &key, &first, BPF_ANY);
+	}
+}
+
+// Returns the part of `time` that no inner call of the same method has added to the row. Each call
+// adds its own part, so the row is right even if the outermost never returns.
+static __always_inline __u64 end_recursion(const struct thread *thread, const struct frame *frame,
+					   __u64 time)
+{
+	struct stack_key key = { thread->stack.id, frame->key };
+	struct recursion *recursion = bpf_map_lookup_elem(&recursions, &key);
+
+	if (!recursion)
+		return time;
+
+	__u64 inner = recursion->credited - frame->credited;
+
+	time = time > inner ? time - inner : 0;
+	recursion->credited += time;
+	if (!--recursion->open)
+		bpf_map_delete_elem(&recursions, &key);
+	return time;
+}
+
+// The name has just been read.
+__noinline int open_call(struct thread *thread, __u64 key)
+{
+	if (!thread)
+		return 0;
+
+	bool selected = admit_name(thread, key);
+
+	if (config.mode == MODE_COUNT)
+		return add_to_row(key, 0);
+
+	struct stack_key where = { thread->stack.id, thread->stack.depth };
+	struct frame frame = {
+		key, thread->now, 0, thread->place, thread->stack.selected, selected
+	};
+
+	if (config.mode == MODE_TIME)
+		begin_recursion(thread, &frame);
+	if (thread->stack.unkept || bpf_map_update_elem(&frames, &where, &frame, BPF_ANY)) {
+		if (config.mode == MODE_TIME)
+			end_recursion(thread, &frame, 0);
+		// A pairing by place needs no count to pass over such a call's return.
+		thread->stack.unkept += config.pairing < PAIR_STACK_POINTER;
+		fall_short(SHORT_NO_FRAME, 1);
+		return 0;
+	}
+	thread->stack.depth++;
+	thread->stack.selected += selected;
+	if (config.mode == MODE_FLOW && selected)
+		emit(thread, FLOW_ENTRY, key, frame.depth);
+	return 0;
+}
+
+// A call that is not the innermost keeps its frame until it is.
+__noinline int close_call(struct thread *thread, __u32 depth, int is_seen)
+{
+	struct frame *frame = thread ? frame_at(thread, depth) : NULL;
+
+	if (!frame)
+		return 0;
+	if (frame->key) {
+		__u64 time = is_seen ? thread->now - frame->start : 0;
+
+		if (config.mode == MODE_TIME)
+			time = end_recursion(thread, frame, time);
+		if (!is_seen)
+			fall_short(SHORT_UNSEEN_END, 1);
+		else if (config.mode == MODE_TIME)
+			add_to_row(frame->key, time);
+		if (config.mode == MODE_FLOW && frame->is_selected)
+			emit(thread, is_seen ? FLOW_RETURN : FLOW_UNSEEN_END, frame->key,
+			     frame->depth);
+		frame->key = 0;
+	}
+	if (depth + 1 == thread->stack.depth) {
+		struct stack_key key = { thread->stack.id, depth };
+
+		thread->stack.depth = depth;
+		thread->stack.selected = frame->depth;
+		bpf_map_delete_elem(&frames, &key);
+	}
+	return 0;
+}
+
+// The return of a call that began before tracing did. The name has just been read.
+__noinline int return_alone(struct thread *thread, __u64 key)
+{
+	if (thread && config.mode == MODE_FLOW && admit_name(thread, key))
+		emit(thread, FLOW_RETURN_ALONE, key, thread->stack.selected);
+	return 0;
+}
+
+struct unwinding {
+	struct thread *thread;
+	struct place place;
+	__u64 key;
+	__u32 depth;
+	__u32 is_seen;
+};
+
+static long close_if_inside(__u32 index, struct unwinding *unwinding)
+{
+	struct thread *thread = unwinding->thread;
+	const struct frame *frame = innermost(thread);
+
+	if (!frame || frame->place.context != unwinding->place.context ||
+	    frame->place.level < unwinding->place.level)
+		return 1;
+	close_call(thread, thread->stack.depth - 1, (int)unwinding->is_seen);
+	return 0;
+}
+
+// Closes the calls at this level of the event's context, and deeper.
+__noinline int close_from_level(struct thread *thread, __s64 level, int is_seen)
+{
+	if (!thread)
+		return 0;
+
+	struct unwinding unwinding = { thread,
+				       { thread->place.context, level },
+				       .is_seen = is_seen };
+
+	bpf_loop(LOOP_LIMIT, close_if_inside, &unwinding, 0);
+	return 0;
+}
+
+// Closes the innermost call if it is at the event's place.
+static __always_inline bool close_at_place(struct thread *thread)
+{
+	const struct frame *frame = innermost(thread);
+
+	if (!frame || frame->place.context != thread->place.context ||
+	    frame->place.level != thread->place.level)
+		return false;
+	close_call(thread, thread->stack.depth - 1, true);
+	return true;
+}
+
+static long close_if_above(__u32 index, struct unwinding *unwinding)
+{
+	struct thread *thread = unwinding->thread;
+
+	if (thread->stack.depth <= unwinding->depth)
+		return 1;
+	close_call(thread, thread->stack.depth - 1, false);
+	return 0;
+}
+
+static __always_inline void abandon_down_to(struct thread *thread, __u32 depth)
+{
+	struct unwinding unwinding = { thread, .depth = depth };
+
+	bpf_loop(thread->stack.depth - depth, close_if_above, &unwinding, 0);
+}
+
+static long close_if_ended(__u32 index, struct unwinding *unwinding)
+{
+	const struct frame *frame = innermost(unwinding->thread);
+
+	if (!frame || frame->key)
+		return 1;
+	close_call(unwinding->thread, unwinding->thread->stack.depth - 1, false);
+	return 0;
+}
+
+// Leaves one more than the depth of the call in `depth`.
+static long look_for_name(__u32 index, struct unwinding *unwinding)
+{
+	__u32 depth = unwinding->thread->stack.depth - 1 - index;
+	const struct frame *frame = frame_at(unwinding->thread, depth);
+
+	if (frame && frame->key == unwinding->key)
+		unwinding->depth = depth + 1;
+	return !frame || unwinding->depth;
+}
+
+__noinline int close_by_name(struct thread *thread, __u64 key)
+{
+	if (!thread)
+		return 0;
+
+	struct unwinding search = { thread, .key = key };
+	__u32 depth = thread->stack.depth;
+
+	bpf_loop(depth < SEARCH_LIMIT ? depth : SEARCH_LIMIT, look_for_name, &search, 0);
+	if (!search.depth)
+		return return_alone(thread, key);
+	if (config.pairing == PAIR_NAME && search.depth != depth)
+		abandon_down_to(thread, search.depth);
+	close_call(thread, search.depth - 1, true);
+	if (config.pairing == PAIR_NAME_ALONE)
+		bpf_loop(LOOP_LIMIT, close_if_ended, &search, 0);
+	return 0;
+}
+
+// For the pairings that go by the machine's stack or by names: what an entry shows to have ended.
+static __always_inline void close_dead_calls(struct thread *thread)
+{
+	if (config.pairing == PAIR_STACK_POINTER) {
+		close_from_level(thread, thread->place.level, false);
+	} else if (config.fibers == FIBERS_BY_MACHINE_STACK && thread->has_switched) {
+		// A fiber goes on inside the C function that suspended it. A call that is no deeper
+		// belongs to a new fiber, on the stack of one that was collected.
+		const struct frame *frame = innermost(thread);
+
+		if (frame && thread->place.level < frame->place.level + NESTED_CALL_STACK)
+			abandon_down_to(thread, 0);
+	}
+}
+
+// Returns whether that was enough to pair the return. If not, it needs its name.
+static __always_inline bool close_without_name(struct thread *thread)
+{
+	if (thread->stack.unkept) {
+		thread->stack.unkept--;
+		return true;
+	}
+	if (config.pairing == PAIR_STACK_POINTER) {
+		if (close_at_place(thread))
+			return true;
+		close_from_level(thread, thread->place.level + 1, false);
+		return close_at_place(thread) || thread->stack.depth;
+	}
+	if (config.pairing == PAIR_INNERMOST && thread->stack.depth) {
+		close_call(thread, thread->stack.depth - 1, true);
+		return true;
+	}
+	return false;
+}

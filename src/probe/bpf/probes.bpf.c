@@ -1,0 +1,181 @@
+// One program serves every probed instruction, so that one link for each file attaches them all,
+// and detaches them in one grace period. It uses no return probe: those replace return addresses,
+// which breaks exceptions and fibers.
+#include <linux/sched.h>
+
+#include "probe/bpf/perl.h"
+#include "probe/bpf/tcl.h"
+
+char program_license[] SEC("license") = "Dual MIT/GPL";
+
+static __always_inline __u64 read_register(const void *registers, long offset)
+{
+	__u64 value = 0;
+
+	if (offset >= 0)
+		bpf_probe_read_kernel(&value, sizeof(value), registers + offset);
+	return value;
+}
+
+// The registers come as a number, since a global function cannot be given the context.
+__noinline __s64 read_operand(__u64 registers, const struct operand *operand, __s64 otherwise)
+{
+	if (!operand || operand->kind == OPERAND_NONE)
+		return otherwise;
+
+	__u64 value = operand->value + read_register((const void *)registers, operand->base);
+	__u32 unused_bits = 64 - operand->size * 8;
+
+	if (operand->kind == OPERAND_MEMORY) {
+		__u64 address = value + operand->scale * read_register((const void *)registers,
+								       operand->index);
+		__u32 size = operand->size;
+
+		value = 0;
+		opaque(size);
+		if (size <= sizeof(value))
+			bpf_probe_read_user(&value, size, (const void *)address);
+	}
+	value <<= unused_bits;
+	return operand->is_signed ? (__s64)value >> unused_bits : (__s64)(value >> unused_bits);
+}
+
+#define OPERAND(number, otherwise) read_operand(registers, &site->operands[number], otherwise)
+
+static __always_inline __u64 read_site_name(struct thread *thread, __u64 registers,
+					    const struct probe_site *site)
+{
+	return read_name(thread, OPERAND(0, 0), OPERAND(1, -1), OPERAND(2, 0), OPERAND(3, -1));
+}
+
+static __always_inline void on_call(struct thread *thread, __u64 registers,
+				    const struct probe_site *site)
+{
+	if (config.mode != MODE_COUNT) {
+		thread->has_switched = false;
+		thread->place = (struct place){ 0, -(__s64)thread->stack_pointer };
+		if (config.fibers == FIBERS_BY_MACHINE_STACK)
+			follow_machine_stack(thread);
+		if (config.fibers == FIBERS_OF_TCL)
+			follow_coroutine(thread);
+	}
+	if (site->role == ROLE_SWITCH) {
+		mark_switch(thread);
+	} else if (site->role == ROLE_ENTRY) {
+		if (config.mode != MODE_COUNT)
+			close_dead_calls(thread);
+		open_call(thread, read_site_name(thread, registers, site));
+	} else if (config.mode != MODE_COUNT && !close_without_name(thread)) {
+		close_by_name(thread, read_site_name(thread, registers, site));
+	}
+}
+
+static __always_inline void on_object(struct thread *thread, __u64 registers,
+				      const struct probe_site *site)
+{
+	__u64 size = OPERAND(0, 0), key = read_name(thread, 0, 0, OPERAND(2, 0), OPERAND(3, -1));
+
+	admit_name(thread, key);
+	add_to_row(key, config.sizes_arrays_only && thread->text[1] != '[' ? 0 : size);
+}
+
+static __always_inline void on_block(struct thread *thread, __u64 registers,
+				     const struct probe_site *site)
+{
+	bool is_inner = thread->forwarded == thread->stack_pointer;
+
+	thread->forwarded = 0;
+	if (is_inner)
+		return;
+
+	__u64 size = OPERAND(0, 0), factor = OPERAND(1, 1);
+
+	// What no machine can give is no allocation, and realloc(block, 0) frees.
+	if ((size | factor) >> 47 ||
+	    ((size | factor) >> 23 && factor && size > (1ULL << 47) / factor))
+		return;
+	size *= factor;
+	if (size || !OPERAND(2, 0))
+		add_to_row(size, size);
+}
+
+SEC("uprobe")
+int on_site(void *context)
+{
+	__u32 tid = target_thread(), index = bpf_get_attach_cookie(context);
+	const struct probe_site *site = tid ? bpf_map_lookup_elem(&sites, &index) : NULL;
+	__u64 registers;
+
+	if (!site || site->role == ROLE_NONE)
+		return 0;
+	bpf_probe_read_kernel(&registers, sizeof(registers), &context);
+	if (config.mode == MODE_OBJECTS && site->role == ROLE_LABELLED_OBJECT)
+		return add_to_row(KEY_LABEL | site->detail, OPERAND(0, 0));
+
+	struct thread *thread = thread_state(tid);
+
+	if (!thread)
+		return 0;
+	if (config.mode == MODE_TIME || config.mode == MODE_FLOW)
+		thread->now = bpf_ktime_get_ns();
+	if (config.mode != MODE_COUNT)
+		thread->stack_pointer = read_register(context, config.stack_pointer);
+
+	if (config.mode == MODE_OBJECTS) {
+		if (site->role == ROLE_OBJECT)
+			on_object(thread, registers, site);
+		else if (site->role == ROLE_BLOCK)
+			on_block(thread, registers, site);
+		else
+			thread->forwarded = thread->stack_pointer - site->detail * sizeof(__u64);
+	} else if (config.has_perl_roles) {
+		perl_event(thread, site->role, site->detail, OPERAND(0, 0), OPERAND(1, 0));
+	} else if (config.has_tcl_roles && site->role >= ROLE_TCL_CALL) {
+		tcl_event(thread, site->role, OPERAND(0, 0), OPERAND(1, 0));
+	} else {
+		on_call(thread, registers, site);
+	}
+	return 0;
+}
+
+// See probe_program_clear_children().
+SEC("raw_tp/task_newtask")
+int on_new_task(struct bpf_raw_tracepoint_args *context)
+{
+	if (target_thread() && !(context->args[1] & CLONE_VM))
+		__sync_fetch_and_add(&status.forks, 1);
+	return 0;
+}
+
+SEC("raw_tp/sys_enter")
+int on_syscall(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 tid = target_thread();
+	__u64 key = KEY_SYSCALL | (__u32)context->args[1];
+
+	if (!tid)
+		return 0;
+	if (config.mode == MODE_COUNT)
+		return add_to_row(key, 0);
+
+	struct thread *thread = thread_state(tid);
+
+	if (thread) {
+		thread->syscall = key;
+		thread->syscall_start = bpf_ktime_get_ns();
+	}
+	return 0;
+}
+
+SEC("raw_tp/sys_exit")
+int on_syscall_return(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 tid = target_thread();
+	struct thread *thread = tid ? thread_state(tid) : NULL;
+
+	if (thread && thread->syscall) {
+		add_to_row(thread->syscall, bpf_ktime_get_ns() - thread->syscall_start);
+		thread->syscall = 0;
+	}
+	return 0;
+}

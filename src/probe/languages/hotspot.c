@@ -1,0 +1,94 @@
+#include "probe/languages/hotspot.h"
+
+#include "base/text.h"
+
+enum { MOST_ENTRIES = 10000 };
+
+struct machine {
+	const struct target *target;
+	const struct target_file *file;
+};
+
+static uint64_t word_at(const struct machine *machine, uint64_t address)
+{
+	uint64_t value = 0;
+
+	target_read(machine->target, address, &value, sizeof(value));
+	return value;
+}
+
+// The variable gHotSpotVM<table><rest>.
+static uint64_t exported(const struct machine *machine, const char *table, const char *rest)
+{
+	_cleanup_free_ char *name = xasprintf("gHotSpotVM%s%s", table, rest);
+	uint64_t value = 0;
+
+	target_read_variable(machine->target, machine->file, name, &value, sizeof(value));
+	return value;
+}
+
+static bool points_to(const struct machine *machine, uint64_t address, const char *text)
+{
+	_cleanup_free_ char *found = target_read_text(machine->target, word_at(machine, address));
+
+	return found && text_equal(found, text);
+}
+
+// Looks a type up in the table "Type", or one of its fields in the table "Struct". Returns the
+// column of that name, or 0.
+static uint64_t look_up(const struct machine *machine, const char *table, const char *type,
+			const char *field, const char *column)
+{
+	uint64_t entry = exported(machine, table, "s");
+	uint64_t stride = exported(machine, table, "EntryArrayStride");
+	uint64_t type_name = exported(machine, table, "EntryTypeNameOffset");
+	uint64_t field_name = field ? exported(machine, table, "EntryFieldNameOffset") : 0;
+
+	for (size_t i = 0; i < MOST_ENTRIES && word_at(machine, entry + type_name);
+	     i++, entry += stride) {
+		if (points_to(machine, entry + type_name, type) &&
+		    (!field || points_to(machine, entry + field_name, field)))
+			return word_at(machine, entry + exported(machine, table, column));
+	}
+	return 0;
+}
+
+static uint64_t static_field(const struct machine *machine, const char *type, const char *field)
+{
+	return word_at(machine, look_up(machine, "Struct", type, field, "EntryAddressOffset"));
+}
+
+void hotspot_read_flag(const struct target *target, const struct target_file *file,
+		       const char *name, bool *value)
+{
+	const struct machine machine = { target, file };
+	const char *type = "JVMFlag";
+	uint64_t flag = static_field(&machine, type, "flags");
+
+	if (!flag) {
+		type = "Flag"; // up to Java 10
+		flag = static_field(&machine, type, "flags");
+	}
+
+	uint64_t count = static_field(&machine, type, "numFlags");
+	uint64_t size = look_up(&machine, "Type", type, NULL, "EntrySizeOffset");
+	uint64_t name_at = look_up(&machine, "Struct", type, "_name", "EntryOffsetOffset");
+	uint64_t value_at = look_up(&machine, "Struct", type, "_addr", "EntryOffsetOffset");
+
+	for (size_t i = 0; flag && i < MIN(count, MOST_ENTRIES); i++, flag += size) {
+		uint8_t byte;
+
+		if (points_to(&machine, flag + name_at, name) &&
+		    target_read(target, word_at(&machine, flag + value_at), &byte, 1)) {
+			*value = byte;
+			return;
+		}
+	}
+}
+
+unsigned hotspot_release(const struct target *target, const struct target_file *file)
+{
+	const struct machine machine = { target, file };
+
+	return (uint32_t)static_field(&machine, "Abstract_VM_Version", "_vm_major_version");
+}

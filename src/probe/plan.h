@@ -1,0 +1,62 @@
+// Which instructions of a target to probe, and what each one means.
+#pragma once
+
+#include "probe/bpf/shared.h"
+#include "probe/target.h"
+
+struct probe_point {
+	struct target_file *file;
+	char *description;
+	uint64_t offset; // in the file
+	uint64_t semaphore; // likewise, or 0
+	struct probe_site site;
+};
+
+struct probe_plan {
+	struct target *target;
+	struct probe_config config; // `mode` is set before a language plans
+	ARRAY(struct probe_point) points;
+	ARRAY(const char *) labels;
+	const char *mechanism; // "its probes", for people
+	char *size_note; // what the sizes of objects mean, where that is not plain
+};
+
+void probe_plan_deinit(struct probe_plan *plan);
+
+// Whether returns are wanted as well as entries.
+static inline bool plan_pairs_calls(const struct probe_plan *plan)
+{
+	return plan->config.mode == MODE_TIME || plan->config.mode == MODE_FLOW;
+}
+
+// Probes an instruction. A second point at one address is left out.
+void plan_add(struct probe_plan *plan, struct target_file *file, uint64_t address,
+	      const char *description, struct probe_site site);
+
+// Probes the start of a function. False if the file lacks it.
+bool plan_add_function(struct probe_plan *plan, struct target_file *file, const char *name,
+		       struct probe_site site);
+
+struct operand argument_operand(unsigned number);
+struct operand int_argument_operand(unsigned number);
+struct operand result_operand(void);
+
+struct usdt_row {
+	const char *name;
+	enum role role;
+	// For each operand of the role, the probe's argument: 1 for the first, 0 for none.
+	uint8_t arguments[SITE_OPERANDS];
+	const char *label;
+};
+
+// Probes every site of these rows, which end with a zeroed one. Returns are left out if they are
+// not wanted.
+struct error *plan_add_usdts(struct probe_plan *plan, struct target_file *file,
+			     const char *provider, const struct usdt_row *rows);
+bool file_has_usdt(const struct target_file *file, const char *provider, const char *name);
+
+// Raises a probe's semaphore without probing its sites.
+void plan_raise_semaphore(struct probe_plan *plan, struct target_file *file, const char *provider,
+			  const char *name);
+
+uint32_t plan_add_label(struct probe_plan *plan, const char *label);

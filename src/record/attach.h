@@ -1,0 +1,6 @@
+// Records a process that is already running, through BPF probes.
+#pragma once
+
+#include "record/record.h"
+
+struct error *record_attached(const struct record_options *options, struct record_result *result);

@@ -1,0 +1,177 @@
+#include "record/examine.h"
+
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "probe/kernel.h"
+#include "probe/language.h"
+#include "probe/languages/layouts.h"
+#include "probe/program.h"
+#include "record/program.h"
+
+#define BY_PID "calls, flow, objnew"
+
+void findings_deinit(struct findings *findings)
+{
+	array_for_each(finding, findings)
+		error_free(finding->text);
+	array_free(findings);
+}
+
+static void add(struct findings *findings, enum verdict verdict, const char *topic,
+		struct error *text)
+{
+	array_push(findings, (struct finding){ verdict, topic, text });
+}
+
+static struct error *try_loading(bool *has_multi_links)
+{
+	struct probe_plan plan = { .config.mode = MODE_TIME };
+	struct probe_program program = {};
+
+	TRY(kernel_check_permission());
+	array_push(&plan.points, (struct probe_point){});
+
+	struct error *err = probe_program_load(
+		&program, &plan, &(struct program_options){ .max_rows = 1, .syscalls = true });
+
+	*has_multi_links = program.has_multi_links;
+	probe_program_deinit(&program);
+	probe_plan_deinit(&plan);
+	return err;
+}
+
+static void examine_bpf(struct findings *findings)
+{
+	bool has_multi_links = false;
+	struct error *err = try_loading(&has_multi_links);
+
+	if (err)
+		add(findings, VERDICT_NO, BY_PID, err);
+	else if (has_multi_links)
+		add(findings, VERDICT_YES, BY_PID, error_new("the kernel accepts our BPF program"));
+	else if (access("/sys/bus/event_source/devices/uprobe", F_OK) == 0)
+		add(findings, VERDICT_YES, BY_PID,
+		    error_hint(error_new("but each probe takes about 0.1 s to detach"),
+			       "Linux 6.10 and later detach them all at once"));
+	else
+		add(findings, VERDICT_PARTLY, BY_PID,
+		    error_hint(error_new("only `calls -S`, as the kernel shows no uprobes"),
+			       "mount /sys, or boot a kernel that has CONFIG_UPROBE_EVENTS"));
+}
+
+void examine_machine(struct findings *findings)
+{
+	struct utsname system = {};
+
+	uname(&system);
+	add(findings, VERDICT_HEADING, NULL, error_new("This machine: Linux %s", system.release));
+	add(findings, VERDICT_YES, "record, live", error_new("they need no permission"));
+	examine_bpf(findings);
+	if (perl_build.version)
+		add(findings, VERDICT_YES, "Perl with no probes",
+		    error_new("5.%u, threaded", perl_build.version));
+	else
+		add(findings, VERDICT_NO, "Perl with no probes",
+		    error_hint(error_new("this build had no headers of a threaded Perl"),
+			       "install Perl with its headers, and build callsight again"));
+	if (tcl_build.major)
+		add(findings, VERDICT_YES, "Tcl with no probes",
+		    error_new("%u.%u", tcl_build.major, tcl_build.minor));
+	else
+		add(findings, VERDICT_NO, "Tcl with no probes",
+		    error_hint(error_new("this build had no private headers of Tcl"),
+			       "install tcl-dev, and build callsight again"));
+}
+
+static void examine_mode(struct findings *findings, const struct language *language,
+			 struct target *target, enum probe_mode mode, const char *topic)
+{
+	struct probe_plan plan = { target, .config.mode = mode };
+	struct error *caveat = NULL, *err = language_plan(language, &plan, &caveat);
+
+	// A program that has not started yet can still be given its switch.
+	if (err)
+		add(findings, plan.points.count && !target->pid ? VERDICT_PARTLY : VERDICT_NO,
+		    topic, err);
+	else if (caveat)
+		add(findings, VERDICT_PARTLY, topic, caveat);
+	else
+		add(findings, VERDICT_YES, topic, error_new("through %s", plan.mechanism));
+	probe_plan_deinit(&plan);
+}
+
+static void examine_recording(struct findings *findings, const char *path)
+{
+	char *command[] = { (char *)path, NULL };
+	struct record_options options = { .command = command, .name = "callsight" };
+	struct program program;
+	struct error *err = program_init(&program, &options);
+
+	program_deinit(&program);
+	add(findings, err ? VERDICT_PARTLY : VERDICT_YES, "record, live",
+	    err ?: error_new("it has tracing hooks; start it with: callsight record %s", path));
+}
+
+static void examine_target(struct findings *findings, struct target *target)
+{
+	const struct language *language = language_detect(target);
+
+	add(findings, VERDICT_HEADING, NULL,
+	    error_new("%s: %s", target->name,
+		      language == &c_language ? "native code" : language->title));
+	if (language->plan_calls)
+		examine_mode(findings, language, target, MODE_TIME, "calls, flow");
+	else if (target->files.count && access(target->files.items->path, X_OK) == 0)
+		examine_recording(findings, target->files.items->path);
+	examine_mode(findings, language->plan_objects ? language : &c_language, target,
+		     MODE_OBJECTS, "objnew");
+}
+
+struct error *examine_process(struct findings *findings, pid_t pid)
+{
+	_cleanup_target_ struct target target = {};
+
+	TRY(target_init(&target, pid));
+	examine_target(findings, &target);
+	return NULL;
+}
+
+struct error *examine_program(struct findings *findings, const char *name)
+{
+	_cleanup_target_ struct target target = {};
+	_cleanup_free_ char *path = NULL;
+
+	TRY(program_find_interpreted(name, &path));
+
+	struct error *err = target_init_program(&target, path);
+
+	if (err)
+		return error_hint(err, "give a pid, a program, or a script that starts with #!");
+	examine_target(findings, &target);
+	return NULL;
+}
+
+void examine_installed_languages(struct findings *findings)
+{
+	static const char *const commands[] = { "java", "perl", "php", "python3", "ruby", "tclsh" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		_cleanup_free_ char *system = xasprintf("/usr/bin/%s", commands[i]);
+		const char *const names[] = { commands[i], system };
+
+		// The first on PATH may be a version manager's script, which says nothing.
+		for (size_t choice = 0; choice < ARRAY_SIZE(names); choice++) {
+			_cleanup_target_ struct target target = {};
+			_cleanup_free_ char *path = NULL;
+
+			error_free(program_find_interpreted(names[choice], &path) ?:
+					   target_init_program(&target, path));
+			if (path && language_detect(&target) != &c_language) {
+				examine_target(findings, &target);
+				break;
+			}
+		}
+	}
+}
