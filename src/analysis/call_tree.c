@@ -49,13 +49,21 @@ static void open_root(struct worker *worker, struct frames *stack, uint32_t stre
 	array_push(stack, (struct frame){ .path = root, .kind = EVENT_ATTACH });
 }
 
-static void open_frame(struct worker *worker, struct frames *stack, const struct call *call)
+// Field by field: copying a struct that was just built from narrower stores stalls the processor.
+static inline void open_frame(struct worker *worker, struct frames *stack, const struct call *call)
 {
 	uint32_t path = array_last(stack)->path;
 
 	if (call->kind != EVENT_ATTACH)
 		path = paths_child(&worker->paths, path, worker->job->namesakes[call->function]);
-	array_push(stack, (struct frame){ call->start, call->children, path, call->kind });
+	array_reserve(stack, stack->count + 1);
+
+	struct frame *frame = &stack->items[stack->count++];
+
+	frame->start = call->start;
+	frame->children = call->children;
+	frame->path = path;
+	frame->kind = call->kind;
 }
 
 static inline void add_time(struct path *path, uint64_t start, uint64_t total, uint64_t self)
@@ -72,7 +80,8 @@ static inline void note_call(struct path *path, uint64_t total, uint64_t self)
 }
 
 // `is_whole` is false if the call is only suspended, or was before.
-static void close_frame(struct worker *worker, struct frames *stack, uint64_t time, bool is_whole)
+static inline void close_frame(struct worker *worker, struct frames *stack, uint64_t time,
+			       bool is_whole)
 {
 	struct frame *frame = &stack->items[--stack->count];
 	struct path *path = &worker->paths.items[frame->path];

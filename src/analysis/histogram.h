@@ -18,10 +18,16 @@ void histogram_deinit(struct histogram *histogram);
 // Makes room for a bucket.
 void histogram_include(struct histogram *histogram, unsigned bucket);
 
-static inline void histogram_add(struct histogram *histogram, uint64_t value)
+static inline unsigned histogram_bucket(uint64_t value)
 {
 	unsigned shift = 63 - __builtin_clzll(value | BUCKETS_PER_POWER) - BUCKET_BITS;
-	unsigned bucket = shift * BUCKETS_PER_POWER + (value >> shift);
+
+	return shift * BUCKETS_PER_POWER + (value >> shift);
+}
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	unsigned bucket = histogram_bucket(value);
 
 	if (unlikely(bucket - histogram->first >= histogram->size))
 		histogram_include(histogram, bucket);

@@ -9,6 +9,7 @@ enum error_kind {
 	ERROR_USAGE, // the command line is wrong
 	ERROR_NO_DATA, // there is no usable trace
 	ERROR_SORT_KEY, // a usage error that uftrace gives a status of its own
+	ERROR_REGRESSION, // a comparison was made, and found things worse
 	ERROR_CLOSED_PIPE, // the reader of our output left, which needs no message
 };
 

@@ -26,8 +26,9 @@ size_t text_character_length(const char *bytes, size_t size)
 
 	bool invalid = code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000);
 	bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+	bool breaks_xml = code == 0xfffe || code == 0xffff;
 
-	return invalid || reorders ? 0 : length;
+	return invalid || reorders || breaks_xml ? 0 : length;
 }
 
 char *text_printable(const char *text)

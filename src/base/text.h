@@ -4,7 +4,7 @@
 #include "base/array.h"
 
 // A copy that is safe on a terminal: control characters (C0, DEL, C1, bidirectional overrides)
-// and bytes that are not UTF-8 become \xNN.
+// and bytes that are not UTF-8, or not allowed in XML, become \xNN.
 char *text_printable(const char *text);
 
 // The length of the character at the start of `size` bytes, or 0 if it is not safe in that sense.

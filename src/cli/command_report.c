@@ -4,6 +4,19 @@ static struct error *check_combination(const struct settings *settings)
 {
 	const struct report_options *options = &settings->report;
 
+	if (options->has_gate &&
+	    (!settings->diff_directory || options->subject != REPORT_FUNCTIONS))
+		return error_hint(error_usage("--fail-above compares the functions of two traces"),
+				  settings->diff_directory ? "leave out --task or --threads" :
+							     "add --diff DIR");
+	if (settings->has_fail_floor && !options->has_gate)
+		return error_hint(error_usage("--fail-floor has no use without --fail-above"),
+				  "add --fail-above 10%%");
+	if (options->histogram && (options->subject != REPORT_FUNCTIONS || options->average ||
+				   options->fields || options->sort || settings->diff_directory))
+		return error_hint(
+			error_usage("--histogram takes the place of the table"),
+			"leave out -f, -s, --diff, --task, --threads, --avg-total and --avg-self");
 	if (settings->persona->lenient)
 		return NULL;
 	if (options->subject != REPORT_FUNCTIONS && (settings->diff_directory || options->average))

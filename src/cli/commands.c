@@ -5,8 +5,8 @@
 const struct command commands[] = {
 	{ "record", FOR_RECORD, "PROGRAM [ARGUMENT...]", "Run a program and save its trace",
 	  "record -F handle_request -t 1ms ./server", command_record, false },
-	{ "replay", FOR_REPLAY, "", "Print a trace as a call graph", "replay -D 3 -t 100us",
-	  command_replay, false },
+	{ "replay", FOR_REPLAY, "[--slowest N FUNC]", "Print a trace as a call graph",
+	  "replay -D 3 -t 100us", command_replay, false },
 	{ "live", FOR_LIVE, "PROGRAM [ARGUMENT...]",
 	  "Record and replay, keeping no trace (the default)", "live -N 'std::' ./program",
 	  command_live, false },

@@ -34,6 +34,8 @@ static struct error *run(struct settings *settings, const struct persona *person
 
 static int status_of(const struct persona *persona, enum error_kind kind)
 {
+	if (kind == ERROR_REGRESSION)
+		return 3;
 	if (persona->uftrace_statuses)
 		return kind == ERROR_NO_DATA || kind == ERROR_SORT_KEY ? 255 : 1;
 	return kind == ERROR_USAGE || kind == ERROR_SORT_KEY ? 2 : 1;

@@ -142,6 +142,18 @@ static SETTER(set_duration)
 	return parse_time(value, NS_PER_SECOND, &settings->record.attach.duration);
 }
 
+static SETTER(set_gate)
+{
+	settings->report.has_gate = true;
+	return parse_percentage(value, &settings->report.limits.share);
+}
+
+static SETTER(set_floor)
+{
+	settings->has_fail_floor = true;
+	return parse_time(value, 1, &settings->report.limits.noise);
+}
+
 static SETTER(set_range)
 {
 	return parse_time_range(value, &settings->selection.filters);
@@ -237,6 +249,8 @@ const struct option_row option_rows[] = {
 	{ "no-args", 0, NULL, SELECTING, set_flag, AT(selection.notes.no_values), "No arguments or return values" },
 	{ "no-event", 0, NULL, FILTERING, set_flag, AT(selection.notes.no_points), "No events, such as those of read= and -W" },
 	{ "event-full", 0, NULL, SELECTING, set_flag, AT(selection.notes.outer_points), "Also the events outside every call" },
+	{ "fold", 0, NULL, REPLAYING, set_flag, AT(replay.fold), "A run of like calls once, with a count" },
+	{ "slowest", 0, "N", FOR_REPLAY, set_count, AT(replay.slowest), "Only the N slowest calls of FUNC" },
 	{ "no-merge", 0, NULL, REPLAYING, set_flag, AT(replay.no_merge), "Two lines even for a call with no callees" },
 	{ "no-comment", 0, NULL, REPLAYING, set_flag, AT(replay.no_comment), "No name after a closing brace" },
 	{ "flat", 0, NULL, REPLAYING, set_flag, AT(replay.flat), "One line for each event, not indented" },
@@ -247,11 +261,14 @@ const struct option_row option_rows[] = {
 	{ "sort", 's', "KEY,...", FOR_REPORT | FOR_LIVE | FOR_TUI, set_text, AT(report.sort), "Sort by these fields, or by func" },
 	{ "avg-total", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The mean, least and most total time" },
 	{ "avg-self", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The same for self time" },
+	{ "histogram", 0, "FUNC", FOR_REPORT, set_text, AT(report.histogram), "How the times of its calls are spread", true },
 	{ "compensate", 0, NULL, FOR_REPORT, set_flag, AT(selection.compensate), "Subtract the measured cost of tracing" },
 	{ "callers", 0, NULL, FOR_GRAPH, set_flag, AT(graph.callers), "The inverted tree: who calls each function", true },
 	{ "task", 0, NULL, FOR_REPORT | FOR_GRAPH | FOR_INFO, set_flag, AT(tasks), "One row for each thread" },
 	{ "threads", 0, NULL, FOR_REPORT, set_threads, AT(report.subject), "The same, with its first function" },
 	{ "diff", 0, "DIR", FOR_REPORT | FOR_GRAPH, set_path, AT(diff_directory), "Compare with another trace" },
+	{ "fail-above", 0, "PERCENT", FOR_REPORT, set_gate, 0, "Status 3 if the other is so much worse: 10%" },
+	{ "fail-floor", 0, "TIME", FOR_REPORT, set_floor, 0, "Growth that never fails (default: 1ms)" },
 	{ "diff-policy", 0, "POLICY,...", FOR_REPORT, set_policy, 0, "[no-]abs, [no-]percent, compact, full" },
 	{ "sort-column", 0, "0|1|2", FOR_REPORT, set_sort_column, AT(report.sort_column), "Sort a diff by base, other or difference" },
 	{ "chrome", 0, NULL, FOR_DUMP, set_own_name, AT(format), "The same as --format=chrome" },

@@ -3,6 +3,7 @@
 #include "cli/settings.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/option_file.h"
 #include "cli/options.h"
 #include "script/script.h"
@@ -308,11 +309,14 @@ static struct error *settle_format(struct settings *settings)
 	settings->html = text_equal(format, "html");
 	if (settings->command && settings->command->bit == FOR_DUMP)
 		return NULL; // it has a table of its own
-	settings->report.csv = is_report && text_equal(format, "csv");
-	if (settings->html || settings->report.csv || text_equal(format, "normal"))
+	if (is_report && text_equal(format, "csv"))
+		settings->report.format = REPORT_CSV;
+	if (is_report && text_equal(format, "json"))
+		settings->report.format = REPORT_JSON;
+	if (settings->html || settings->report.format || text_equal(format, "normal"))
 		return NULL;
 	return error_hint(error_usage("this command has no format '%s'", format),
-			  "choose from: normal, html%s", is_report ? ", csv" : "");
+			  "choose from: normal, html%s", is_report ? ", csv, json" : "");
 }
 
 struct error *settings_parse(struct settings *settings, const struct persona *persona,
@@ -333,6 +337,7 @@ struct error *settings_parse(struct settings *settings, const struct persona *pe
 		.report = { .classic = persona->classic_reports,
 			    .count_inherited = persona->uftrace_counts,
 			    .policy = persona->diff_policy,
+			    .limits.noise = NS_PER_MS,
 			    .sort_column = -1 },
 	};
 

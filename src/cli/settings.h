@@ -40,7 +40,7 @@ struct settings {
 	const char *output_file;
 	const char *script;
 	const char *diff_directory;
-	bool has_diff_policy;
+	bool has_diff_policy, has_fail_floor;
 	uint32_t max_stack;
 	bool record_nothing; // --nop
 	bool record_first; // --record

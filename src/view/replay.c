@@ -2,33 +2,17 @@
 
 #include <inttypes.h>
 
-#include "analysis/walk.h"
+#include "analysis/fold.h"
+#include "analysis/lookup.h"
+#include "analysis/slowest.h"
 #include "base/progress.h"
 #include "trace/value_text.h"
 #include "view/format.h"
 #include "view/replay_fields.h"
+#include "view/replay_text.h"
 
-enum {
-	// Text up to this long is copied as a block of this size, which is quicker than a loop.
-	SHORT_TEXT = 64,
-	// So many lines are written at once at the start, for a pager to show.
-	FIRST_LINES = 200,
-};
-
-static const char *const color_codes[] = {
-	[COLOR_RED] = STYLE_RED,     [COLOR_GREEN] = STYLE_GREEN,  [COLOR_BLUE] = "\033[94m",
-	[COLOR_YELLOW] = "\033[33m", [COLOR_MAGENTA] = "\033[35m", [COLOR_CYAN] = "\033[36m",
-	[COLOR_BOLD] = "\033[1m",    [COLOR_GRAY] = STYLE_GRAY,
-};
-
-enum line_kind { LINE_OPEN, LINE_LEAF, LINE_CLOSE, LINE_KINDS };
-
-// The text after the indentation, with at least SHORT_TEXT bytes that can be read.
-struct text {
-	char *bytes;
-	uint32_t length;
-	uint32_t name_end; // or the end of the closing brace: where values go
-};
+// So many lines are written at once at the start, for a pager to show.
+enum { FIRST_LINES = 200 };
 
 // A call that was still open when its stream ended.
 struct remnant {
@@ -47,7 +31,7 @@ struct printer {
 	const struct replay_options *options;
 	struct output *out;
 	struct line_columns columns;
-	struct text (*texts)[LINE_KINDS]; // by function, made as needed
+	struct line_texts texts;
 	struct thread_view *threads; // by stream
 	uint32_t column_count;
 	uint32_t last_stream;
@@ -56,42 +40,8 @@ struct printer {
 	bool waiting;
 	struct line waiting_line;
 	size_t waiting_level;
-	struct buffer arguments; // of that entry
-	struct buffer composed; // the text of a line with values
+	struct fold *fold; // or NULL
 };
-
-static struct text make_text(char *bytes)
-{
-	size_t length = strlen(bytes);
-
-	bytes = xreallocarray(bytes, length + SHORT_TEXT, 1);
-	memset(bytes + length, 0, SHORT_TEXT);
-	return (struct text){ bytes, length };
-}
-
-static void make_texts(struct printer *printer, uint32_t function)
-{
-	const char *name = selection_name(printer->selection, function);
-	enum color color = printer->out->color ?
-				   printer->selection->rules.treatments.items[function].color :
-				   COLOR_NONE;
-	const char *on = color ? color_codes[color] : "", *off = color ? STYLE_RESET : "";
-	const char *parentheses = *name && name[strlen(name) - 1] == ')' ? "" : "()";
-	struct text *texts = printer->texts[function];
-
-	texts[LINE_OPEN] = make_text(xasprintf("%s%s%s%s {\n", on, name, off, parentheses));
-	texts[LINE_LEAF] = make_text(xasprintf("%s%s%s%s;\n", on, name, off, parentheses));
-	if (printer->options->no_comment)
-		texts[LINE_CLOSE] = make_text(xstrdup("}\n"));
-	else if (printer->out->color)
-		texts[LINE_CLOSE] =
-			make_text(xasprintf("}" STYLE_GRAY " /* %s */" STYLE_RESET "\n", name));
-	else
-		texts[LINE_CLOSE] = make_text(xasprintf("} /* %s */\n", name));
-	texts[LINE_OPEN].name_end = strlen(on) + strlen(name) + strlen(off);
-	texts[LINE_LEAF].name_end = texts[LINE_OPEN].name_end;
-	texts[LINE_CLOSE].name_end = 1;
-}
 
 static void change_stream(struct printer *printer, uint32_t stream)
 {
@@ -136,63 +86,18 @@ static inline void print_line(struct printer *printer, const struct line *line, 
 		output_flush(out);
 }
 
-static void format_note(const struct printer *printer, const struct event *note,
-			struct buffer *text)
-{
-	struct values values = note_values(&printer->catalog->types, note);
-	unsigned style = printer->selection->notes.style |
-			 (printer->out->color ? VALUES_COLORED : 0);
-
-	if (note->kind == EVENT_POINT)
-		point_format(text, values, style);
-	else
-		values_format(text, values, style);
-}
-
-// Uses up the waiting arguments.
-static struct text add_values(struct printer *printer, struct text plain, enum line_kind kind,
-			      const struct event *result)
-{
-	struct buffer *text = &printer->composed;
-	size_t rest = plain.name_end + (plain.bytes[plain.name_end] == '(' ? 2 : 0);
-
-	text->count = 0;
-	buffer_put_bytes(text, plain.bytes, printer->arguments.count ? plain.name_end : rest);
-	if (printer->arguments.count) {
-		array_push(text, '(');
-		buffer_put_bytes(text, printer->arguments.items, printer->arguments.count);
-		array_push(text, ')');
-		printer->arguments.count = 0;
-	}
-	if (result) {
-		buffer_put_bytes(text, " = ", 3);
-		format_note(printer, result, text);
-		buffer_put_bytes(text, ";", kind == LINE_CLOSE);
-	}
-	buffer_put_bytes(text, plain.bytes + rest, plain.length - rest);
-	array_reserve(text, SHORT_TEXT);
-	return (struct text){ (char *)text->items, text->count };
-}
-
 // `result` may be NULL.
 static inline void print_call(struct printer *printer, const struct line *line, size_t level,
 			      enum line_kind kind, const struct event *result)
 {
-	if (unlikely(!printer->texts[line->function][kind].bytes))
-		make_texts(printer, line->function);
-
-	struct text text = printer->texts[line->function][kind];
-
-	if (unlikely(printer->arguments.count || result))
-		text = add_values(printer, text, kind, result);
-	print_line(printer, line, level, text);
+	print_line(printer, line, level, line_text(&printer->texts, line->function, kind, result));
 }
 
 // Takes over `comment`.
 static void print_comment(struct printer *printer, const struct line *line, size_t level,
 			  char *comment)
 {
-	struct text text = make_text(xasprintf("/* %s */\n", comment));
+	struct text text = text_from(xasprintf("/* %s */\n", comment));
 
 	print_line(printer, line, level, text);
 	free(text.bytes);
@@ -245,7 +150,7 @@ static char *describe_point(const struct printer *printer, const struct step *st
 {
 	struct buffer text = {};
 
-	format_note(printer, step->note, &text);
+	line_texts_format_note(&printer->texts, step->note, &text);
 	return (char *)text.items;
 }
 
@@ -301,7 +206,7 @@ static inline void print_step(struct printer *printer, const struct step *step)
 	}
 	print_waiting_entry(printer);
 	if (unlikely(step->note))
-		format_note(printer, step->note, &printer->arguments);
+		line_texts_format_note(&printer->texts, step->note, &printer->texts.arguments);
 	printer->waiting = true;
 	printer->waiting_level = level_of(printer, step);
 	printer->waiting_line = (struct line){ .time = step->event->time,
@@ -329,6 +234,61 @@ static void print_flat(struct printer *printer, const struct step *step)
 	if (event->kind == EVENT_EXIT)
 		output_printf(printer->out, ":%" PRIu64, event->time - step->call->start);
 	output_string(printer->out, ")\n");
+}
+
+static void print_folded(struct printer *printer)
+{
+	struct step step;
+
+	for (uint64_t repeats; printer->fold && fold_take(printer->fold, &step, &repeats);) {
+		print_step(printer, &step);
+		if (step.event->kind == EVENT_ENTRY)
+			printer->texts.repeats = repeats;
+	}
+}
+
+static inline void take_step(struct printer *printer, const struct step *step)
+{
+	if (unlikely(printer->options->flat))
+		print_flat(printer, step);
+	else if (likely(!printer->fold))
+		print_step(printer, step);
+	else if (fold_add(printer->fold, step))
+		print_folded(printer);
+}
+
+static void print_everything(struct printer *printer)
+{
+	_cleanup_walk_ struct walk *walk = walk_create_with_notes(printer->selection);
+
+	progress_begin("replaying", selection_bytes(printer->selection));
+	for (struct step step; likely(!printer->out->failure) && walk_next(walk, &step);)
+		take_step(printer, &step);
+	progress_end();
+	print_folded(printer);
+	print_waiting_entry(printer);
+}
+
+static void print_slow_call(struct printer *printer, const struct slow_call *call, size_t rank)
+{
+	_cleanup_(excerpt_deinit) struct excerpt excerpt;
+	char total[FORMAT_BYTES], start[FORMAT_BYTES];
+
+	*format_duration(total, call->total, false) = 0;
+	*format_timestamp(start, call->start) = 0;
+	if (!printer->options->flat)
+		print_comment(printer,
+			      &(struct line){ .time = call->start,
+					      .stream = call->stream,
+					      .function = call->function },
+			      0,
+			      xasprintf("#%zu: %s, at %s", rank, total + strspn(total, " "),
+					start + strspn(start, " ")));
+	excerpt_init(&excerpt, printer->selection, call);
+	for (struct step step; !printer->out->failure && excerpt_next(&excerpt, &step);)
+		take_step(printer, &step);
+	print_folded(printer);
+	print_waiting_entry(printer);
 }
 
 // The calls of a thread that went on in another program are not listed: they ended with exec.
@@ -362,15 +322,10 @@ static void print_unfinished(struct printer *printer)
 
 static void printer_deinit(struct printer *printer)
 {
-	for (size_t i = 0; i < printer->catalog->functions.count; i++) {
-		for (size_t kind = 0; kind < LINE_KINDS; kind++)
-			free(printer->texts[i][kind].bytes);
-	}
 	for (size_t i = 0; i < printer->catalog->streams.count; i++)
 		array_free(&printer->threads[i].unfinished);
-	buffer_deinit(&printer->arguments);
-	buffer_deinit(&printer->composed);
-	free(printer->texts);
+	fold_free_pointer(&printer->fold);
+	line_texts_deinit(&printer->texts);
 	free(printer->threads);
 	line_columns_deinit(&printer->columns);
 }
@@ -379,43 +334,53 @@ struct error *replay_check(const struct replay_options *options)
 {
 	uint32_t chosen;
 
+	if (options->fold && options->flat)
+		return error_hint(error_usage("--fold and --flat cannot go together"),
+				  "leave one out");
 	return line_columns_choose(options->fields, NULL, &chosen);
+}
+
+static struct error *find_slow_calls(struct selection *selection,
+				     const struct replay_options *options, struct slow_calls *calls)
+{
+	uint32_t function;
+
+	TRY(lookup_function(selection, options->function, &function));
+	slow_calls_init(calls, selection, function, options->slowest);
+	return calls->count ? NULL : lookup_no_calls(selection, options->function);
 }
 
 struct error *replay(struct selection *selection, const struct replay_options *options,
 		     struct output *out)
 {
 	const struct catalog *catalog = &selection->trace->catalog;
+	_cleanup_(slow_calls_deinit) struct slow_calls slowest = {};
 	uint32_t chosen;
 
+	if (options->slowest)
+		TRY(find_slow_calls(selection, options, &slowest));
 	TRY(line_columns_choose(options->fields, &selection->filters.options, &chosen));
 
-	_cleanup_walk_ struct walk *walk = walk_create_with_notes(selection);
 	_cleanup_(printer_deinit) struct printer printer = {
 		.selection = selection,
 		.catalog = catalog,
 		.options = options,
 		.out = out,
-		.texts = xcalloc(catalog->functions.count, sizeof(*printer.texts)),
 		.threads = xcalloc(catalog->streams.count, sizeof(*printer.threads)),
 		.last_stream = UINT32_MAX,
+		.fold = options->fold ? fold_create(selection) : NULL,
 	};
-	struct step step;
 
+	line_texts_init(&printer.texts, selection, out->color, options->no_comment);
 	line_columns_init(&printer.columns, selection, chosen, out->color);
 	if (options->flat)
 		output_string(out, "\n");
 	else
 		line_columns_print_heading(&printer.columns, out);
-	progress_begin("replaying", selection_bytes(selection));
-	while (likely(!out->failure) && walk_next(walk, &step)) {
-		if (unlikely(options->flat))
-			print_flat(&printer, &step);
-		else
-			print_step(&printer, &step);
-	}
-	progress_end();
-	print_waiting_entry(&printer);
+	for (size_t i = 0; i < slowest.count && !out->failure; i++)
+		print_slow_call(&printer, &slowest.items[i], i + 1);
+	if (!options->slowest)
+		print_everything(&printer);
 	print_unfinished(&printer);
 	return NULL;
 }

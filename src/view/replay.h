@@ -6,6 +6,9 @@
 
 struct replay_options {
 	const char *fields; // the value of -f, or NULL
+	const char *function; // with `slowest`: show only so many of its calls
+	unsigned slowest;
+	bool fold;
 	bool flat;
 	bool no_merge;
 	bool no_comment;

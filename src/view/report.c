@@ -135,6 +135,8 @@ struct error *report(struct selection *selection, struct selection *other,
 
 	if (options.subject != REPORT_FUNCTIONS)
 		return report_threads(selection, &options, out);
+	if (options.histogram)
+		return report_histogram(selection, &options, out);
 	if (options.sort_column < 0)
 		options.sort_column = options.classic && options.policy.full ? 0 : 2;
 	if (options.average && options.fields && *options.fields != '+')
@@ -142,14 +144,21 @@ struct error *report(struct selection *selection, struct selection *other,
 			"-f replaces the fields of --avg-total and --avg-self; -f +FIELD adds to them");
 	TRY(table_init(&table, &options, other));
 	add_rows(&table, &base, selection, false);
-	if (other)
+	if (other) {
 		add_rows(&table, &compared, other, true);
-	if (other && !options.csv) {
+		table.paths[0] = selection->trace->path;
+		table.paths[1] = other->trace->path;
+	}
+	if (other && options.format == REPORT_ALIGNED) {
 		output_string(out, "#\n# uftrace diff\n");
 		print_diff_source("[0] base", selection->trace, out);
 		print_diff_source("[1] diff", other->trace, out);
 		output_string(out, "#\n");
 	}
 	table_print(&table, out);
-	return NULL;
+	if (!other || !options.has_gate)
+		return NULL;
+	output_flush(out); // so that the gate's warnings follow the table
+	return report_gate((struct profiled){ selection, &base.profile },
+			   (struct profiled){ other, &compared.profile }, options.limits);
 }

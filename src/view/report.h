@@ -1,11 +1,12 @@
 // Tables of counts and times: by function, by thread, or between two traces.
 #pragma once
 
-#include "analysis/selection.h"
+#include "analysis/regressions.h"
 #include "base/output.h"
 
 enum report_average { AVERAGE_NONE, AVERAGE_TOTAL, AVERAGE_SELF };
 enum report_subject { REPORT_FUNCTIONS, REPORT_TASKS, REPORT_THREADS };
+enum report_format { REPORT_ALIGNED, REPORT_CSV, REPORT_JSON };
 
 struct diff_policy {
 	bool full; // shows both values beside their difference
@@ -16,16 +17,22 @@ struct diff_policy {
 // "full,no-percent", for --diff-policy.
 struct error *parse_diff_policy(const char *text, struct diff_policy *policy);
 
+// "10%" gives 0.1, for --fail-above.
+struct error *parse_percentage(const char *text, double *share);
+
 struct report_options {
 	enum report_subject subject;
 	enum report_average average;
 	const char *fields; // the values of -f and -s, or NULL
 	const char *sort;
-	bool csv;
+	const char *histogram; // the function to show one of, or NULL
+	enum report_format format;
 	bool classic; // the headings of uftrace's first manual
 	bool count_inherited;
 	struct diff_policy policy;
 	int sort_column; // 0 for the base, 1 for the other, 2 for the difference; -1 if not given
+	bool has_gate; // a regression beyond the limits is an error
+	struct regression_limits limits;
 };
 
 // Finds a mistake in the options before any work is done for them.

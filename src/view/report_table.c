@@ -275,6 +275,60 @@ static void print_csv(const struct table *table, struct output *out)
 	}
 }
 
+static void print_json_number(const char *before, enum unit unit, uint64_t value,
+			      struct output *out)
+{
+	if (unit == UNIT_SPREAD)
+		output_printf(out, "%s%.2f", before, (double)value / 100);
+	else
+		output_printf(out, "%s%" PRIu64, before, value);
+}
+
+static void print_json_diff(const struct column *column, const struct row *row, struct output *out)
+{
+	const void *sides[] = { row->subject, row->other };
+	uint64_t base = value_of(column, row->subject), other = value_of(column, row->other);
+
+	for (size_t i = 0; i < 2; i++) {
+		output_string(out, i ? ",\"other\":" : "{\"base\":");
+		if (sides[i])
+			print_json_number("", column->unit, i ? other : base, out);
+		else
+			output_string(out, "null");
+	}
+	output_string(out, ",\"difference\":");
+	print_json_number(other < base ? "-" : "", column->unit,
+			  MAX(base, other) - MIN(base, other), out);
+	output_string(out, "}");
+}
+
+static void print_json(const struct table *table, struct output *out)
+{
+	output_string(out, "{");
+	for (size_t i = 0; table->is_diff && i < 2; i++) {
+		_cleanup_free_ char *path = quote_json(table->paths[i]);
+
+		output_printf(out, "\"%s\":%s,", i ? "other" : "base", path);
+	}
+	output_string(out, "\"rows\":[");
+	array_for_each(row, &table->rows) {
+		_cleanup_free_ char *name = quote_json(row->name);
+
+		output_printf(out, "%s\n{\"name\":%s", row == table->rows.items ? "" : ",", name);
+		for_each_chosen(column, table)
+		{
+			output_printf(out, ",\"%s\":", column->name);
+			if (table->is_diff)
+				print_json_diff(column, row, out);
+			else
+				print_json_number("", column->unit, column->value(row->subject),
+						  out);
+		}
+		output_string(out, "}");
+	}
+	output_string(out, "\n]}\n");
+}
+
 void table_sort(struct table *table)
 {
 	if (table->rows.count)
@@ -295,7 +349,9 @@ int column_width(const struct column *column)
 void table_print(struct table *table, struct output *out)
 {
 	table_sort(table);
-	if (table->options->csv) {
+	if (table->options->format == REPORT_JSON) {
+		print_json(table, out);
+	} else if (table->options->format == REPORT_CSV) {
 		out->color = false;
 		print_csv(table, out);
 	} else {

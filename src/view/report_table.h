@@ -36,6 +36,7 @@ struct table {
 	size_t name_rule; // the length of the rule under that heading
 	size_t name_width; // that names are padded to
 	bool is_diff;
+	const char *paths[2]; // of a diff's two traces
 	const struct report_options *options;
 	ARRAY(struct row) rows;
 };
@@ -67,3 +68,10 @@ void table_print(struct table *table, struct output *out);
 // The reports by thread. Without a selection, these only check the options.
 struct error *report_threads(struct selection *selection, const struct report_options *options,
 			     struct output *out);
+
+struct error *report_histogram(struct selection *selection, const struct report_options *options,
+			       struct output *out);
+
+// An ERROR_REGRESSION that lists what got worse, or NULL.
+struct error *report_gate(struct profiled base, struct profiled other,
+			  struct regression_limits limits);

@@ -12,7 +12,7 @@ struct chrome {
 	struct label *owners; // by stream: the pid and the tid
 	// The start of a line up to the last whole millisecond, ready to copy.
 	uint64_t millisecond;
-	char start[SHORT_LABEL];
+	char start[32];
 	size_t start_length;
 };
 

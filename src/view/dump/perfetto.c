@@ -36,7 +36,10 @@ enum { INTERNED_NAMES = 2, NAME_ID = 1, NAME_TEXT = 2 };
 
 enum slice_type { SLICE_BEGIN = 1, SLICE_END = 2, SLICE_INSTANT = 3 };
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
-enum { SEQUENCE = 1, DEEPEST_SLICE = 512, BATCH_BYTES = 32 << 10 };
+enum { SEQUENCE = 1, BATCH_BYTES = 32 << 10 };
+
+// What version 47 takes. Later ones take 512.
+enum { DEEPEST_SLICE = 255 };
 
 struct perfetto {
 	struct dump *dump;

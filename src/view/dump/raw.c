@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "trace/chunk.h"
 #include "trace/note.h"
 #include "trace/value_text.h"
@@ -19,10 +20,13 @@ static const char tags[][TAG_WIDTH + 1] = {
 
 static char *put_start(char *at, const struct dump *dump, const struct step *step)
 {
-	char time[FORMAT_BYTES], *end = format_timestamp(time, step->event->time);
-	char *digits = time + strspn(time, " ");
+	uint64_t time = step->event->time;
 
-	at = put_literal(mempcpy(at, digits, end - digits), "  ");
+	// The added second keeps the fraction's zeros, and the point takes the place of its digit.
+	at = format_decimal(at, time / NS_PER_SECOND, 0);
+	format_decimal(at, NS_PER_SECOND + time % NS_PER_SECOND, 0);
+	*at = '.';
+	at = put_literal(at + strlen(".123456789"), "  ");
 	at = format_decimal(at, (uint32_t)dump->catalog->streams.items[step->stream].tid, 7);
 	return put_literal(at, ": [");
 }

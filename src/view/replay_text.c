@@ -1,0 +1,136 @@
+#include "view/replay_text.h"
+
+#include <inttypes.h>
+
+#include "trace/value_text.h"
+#include "view/format.h"
+
+static const char *const color_codes[] = {
+	[COLOR_RED] = STYLE_RED,     [COLOR_GREEN] = STYLE_GREEN,  [COLOR_BLUE] = "\033[94m",
+	[COLOR_YELLOW] = "\033[33m", [COLOR_MAGENTA] = "\033[35m", [COLOR_CYAN] = "\033[36m",
+	[COLOR_BOLD] = "\033[1m",    [COLOR_GRAY] = STYLE_GRAY,
+};
+
+void line_texts_init(struct line_texts *texts, struct selection *selection, bool color,
+		     bool no_comment)
+{
+	*texts = (struct line_texts){
+		.selection = selection,
+		.color = color,
+		.no_comment = no_comment,
+		.plain = xcalloc(selection->trace->catalog.functions.count, sizeof(*texts->plain)),
+	};
+}
+
+void line_texts_deinit(struct line_texts *texts)
+{
+	for (size_t i = 0; i < texts->selection->trace->catalog.functions.count; i++) {
+		for (size_t kind = 0; kind < LINE_KINDS; kind++)
+			free(texts->plain[i][kind].bytes);
+	}
+	free(texts->plain);
+	buffer_deinit(&texts->arguments);
+	buffer_deinit(&texts->composed);
+}
+
+struct text text_from(char *bytes)
+{
+	size_t length = strlen(bytes);
+
+	bytes = xreallocarray(bytes, length + SHORT_TEXT, 1);
+	memset(bytes + length, 0, SHORT_TEXT);
+	return (struct text){ bytes, length };
+}
+
+static void make_texts(struct line_texts *texts, uint32_t function)
+{
+	const char *name = selection_name(texts->selection, function);
+	enum color color = texts->color ? texts->selection->rules.treatments.items[function].color :
+					  COLOR_NONE;
+	const char *on = color ? color_codes[color] : "", *off = color ? STYLE_RESET : "";
+	const char *parentheses = *name && name[strlen(name) - 1] == ')' ? "" : "()";
+	struct text *lines = texts->plain[function];
+
+	lines[LINE_OPEN] = text_from(xasprintf("%s%s%s%s {\n", on, name, off, parentheses));
+	lines[LINE_LEAF] = text_from(xasprintf("%s%s%s%s;\n", on, name, off, parentheses));
+	if (texts->no_comment)
+		lines[LINE_CLOSE] = text_from(xstrdup("}\n"));
+	else if (texts->color)
+		lines[LINE_CLOSE] =
+			text_from(xasprintf("}" STYLE_GRAY " /* %s */" STYLE_RESET "\n", name));
+	else
+		lines[LINE_CLOSE] = text_from(xasprintf("} /* %s */\n", name));
+	lines[LINE_OPEN].name_end = strlen(on) + strlen(name) + strlen(off);
+	lines[LINE_LEAF].name_end = lines[LINE_OPEN].name_end;
+	lines[LINE_CLOSE].name_end = 1;
+}
+
+void line_texts_format_note(const struct line_texts *texts, const struct event *note,
+			    struct buffer *text)
+{
+	struct values values = note_values(&texts->selection->trace->catalog.types, note);
+	unsigned style = texts->selection->notes.style | (texts->color ? VALUES_COLORED : 0);
+
+	if (note->kind == EVENT_POINT)
+		point_format(text, values, style);
+	else
+		values_format(text, values, style);
+}
+
+// Uses up the waiting arguments.
+static struct text add_values(struct line_texts *texts, struct text plain, enum line_kind kind,
+			      const struct event *result)
+{
+	struct buffer *text = &texts->composed;
+	size_t rest = plain.name_end + (plain.bytes[plain.name_end] == '(' ? 2 : 0);
+
+	text->count = 0;
+	buffer_put_bytes(text, plain.bytes, texts->arguments.count ? plain.name_end : rest);
+	if (texts->arguments.count) {
+		array_push(text, '(');
+		buffer_put_bytes(text, texts->arguments.items, texts->arguments.count);
+		array_push(text, ')');
+		texts->arguments.count = 0;
+	}
+	if (result) {
+		buffer_put_bytes(text, " = ", 3);
+		line_texts_format_note(texts, result, text);
+		buffer_put_bytes(text, ";", kind == LINE_CLOSE);
+	}
+	buffer_put_bytes(text, plain.bytes + rest, plain.length - rest);
+	array_reserve(text, SHORT_TEXT);
+	return (struct text){ (char *)text->items, text->count };
+}
+
+// Uses up the waiting count.
+static struct text add_repeats(struct line_texts *texts, struct text line)
+{
+	struct buffer *text = &texts->composed;
+	bool color = texts->color;
+	_cleanup_free_ char *comment = xasprintf("%s /* %" PRIu64 " times */%s\n",
+						 color ? STYLE_GRAY : "", texts->repeats,
+						 color ? STYLE_RESET : "");
+
+	if (line.bytes != (char *)text->items) {
+		text->count = 0;
+		buffer_put_bytes(text, line.bytes, line.length);
+	}
+	text->count--;
+	buffer_put_bytes(text, comment, strlen(comment));
+	array_reserve(text, SHORT_TEXT);
+	texts->repeats = 0;
+	return (struct text){ (char *)text->items, text->count };
+}
+
+struct text line_texts_compose(struct line_texts *texts, uint32_t function, enum line_kind kind,
+			       const struct event *result)
+{
+	if (!texts->plain[function][kind].bytes)
+		make_texts(texts, function);
+
+	struct text text = texts->plain[function][kind];
+
+	if (texts->arguments.count || result)
+		text = add_values(texts, text, kind, result);
+	return texts->repeats > 1 ? add_repeats(texts, text) : text;
+}

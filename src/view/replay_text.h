@@ -1,0 +1,52 @@
+// The text of a call's lines in replay, to the right of the indentation.
+#pragma once
+
+#include "analysis/selection.h"
+
+// Text up to this long is copied as a block of this size, which is quicker than a loop.
+enum { SHORT_TEXT = 64 };
+
+enum line_kind { LINE_OPEN, LINE_LEAF, LINE_CLOSE, LINE_KINDS };
+
+// At least SHORT_TEXT bytes of it can be read.
+struct text {
+	char *bytes;
+	uint32_t length;
+	uint32_t name_end; // or the end of the closing brace: where values go
+};
+
+struct line_texts {
+	struct selection *selection;
+	bool color;
+	bool no_comment;
+	struct text (*plain)[LINE_KINDS]; // by function, made as needed
+	// Of the entry whose line comes next.
+	struct buffer arguments;
+	uint64_t repeats;
+	struct buffer composed;
+};
+
+void line_texts_init(struct line_texts *texts, struct selection *selection, bool color,
+		     bool no_comment);
+void line_texts_deinit(struct line_texts *texts);
+
+// Takes over `bytes`.
+struct text text_from(char *bytes);
+
+// Appends the values of a note, or a whole point.
+void line_texts_format_note(const struct line_texts *texts, const struct event *note,
+			    struct buffer *text);
+
+struct text line_texts_compose(struct line_texts *texts, uint32_t function, enum line_kind kind,
+			       const struct event *result);
+
+// Uses up the arguments and the repeats. `result` may be NULL. The text lasts until the next one.
+static inline struct text line_text(struct line_texts *texts, uint32_t function,
+				    enum line_kind kind, const struct event *result)
+{
+	struct text text = texts->plain[function][kind];
+
+	if (likely(text.bytes && !texts->arguments.count && !result && texts->repeats < 2))
+		return text;
+	return line_texts_compose(texts, function, kind, result);
+}
