@@ -12,7 +12,8 @@ from bench.process import BenchError, Run, run, run_until_lines, run_with_memory
 from bench.workloads import EMPTY, Workload
 
 # Rough speeds, which only decide how many runs of a slow command there is time for.
-UFTRACE_CALLS_PER_SECOND = {"record": 7e6, "report": 2.5e6, "replay": 0.8e6}
+UFTRACE_CALLS_PER_SECOND = {"record": 7e6, "report": 2.5e6, "replay": 0.8e6, "graph": 1.5e6,
+                            "dump": 0.8e6}
 UFTRACE_SECONDS_PER_EXPERIMENT = 36
 
 # Runs this long vary little.
@@ -95,6 +96,15 @@ class Lab:
             self._results[experiment, trace].append(result)
             if to_file:
                 destination.unlink()
+        return [self._results[experiment, trace] for trace in traces]
+
+    def view(self, traces: list[Trace], command: str, *options: str,
+             destination: Path | None = None) -> list[list[Run]]:
+        self.record(traces)
+        experiment = " ".join([command, *options])
+        for trace, _ in self._turns(experiment, traces):
+            result = run_with_memory([*self._reader(trace, command), *options], destination)
+            self._results[experiment, trace].append(result)
         return [self._results[experiment, trace] for trace in traces]
 
     def first_screen(self, traces: list[Trace]) -> list[list[Run]]:

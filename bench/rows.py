@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
+from bench import export_rows
 from bench.lab import Lab, Trace
 from bench.process import Run
 from bench.table import Row, at_most, times_less, under
@@ -134,5 +135,8 @@ GROUPS: dict[str, Callable[[Lab, Workloads], Iterator[Row]]] = {
     "report-duktape": report_duktape,
     "replay": replay,
     "first-screen": first_screen,
+    "graph": export_rows.graph,
+    "folded": export_rows.folded,
+    "chrome": export_rows.chrome,
     "scaling": scaling,
 }

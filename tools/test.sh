@@ -55,6 +55,8 @@ command_test() {
 
 	case ${1-} in
 	--full)
+		install_packages "${consumer_packages[@]}"
+		install_conda_consumers
 		test_build build false "${@:2}"
 		test_build build/sanitize true "${@:2}"
 		fuzz 60
