@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analysis/late_sources.h"
+#include "analysis/outside_symbols.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -112,17 +115,34 @@ static void add_recorded_triggers(struct selection *selection)
 	}
 }
 
+static struct error *complete_catalog(struct selection *selection,
+				      const struct selection_options *options)
+{
+	_cleanup_(outside_symbols_deinit) struct outside_symbols outside;
+
+	TRY(outside_symbols_init(&outside, options->symbol_directory));
+	outside_symbols_name_catalog(&outside, &selection->trace->catalog);
+	if (options->source_lines || selection->filters.locations.count)
+		find_late_sources(&selection->trace->catalog);
+	return NULL;
+}
+
 struct error *selection_init(struct selection *selection, const char *path,
 			     const struct selection_options *options)
 {
-	*selection = (struct selection){ .notes = options->notes };
+	*selection = (struct selection){ .notes = options->notes,
+					 .source_lines = options->source_lines,
+					 .library_names = options->library_names };
 	TRY(filters_init(&selection->filters, &options->filters));
 	TRY(trace_open(path, &selection->trace));
+	TRY(complete_catalog(selection, options));
 
 	const struct catalog *catalog = &selection->trace->catalog;
 	uint32_t actions = selection->filters.actions;
 
 	selection->names = xcalloc(catalog->functions.count, sizeof(char *));
+	selection->sources = xcalloc(catalog->functions.count, sizeof(char *));
+	selection->labels = xcalloc(catalog->functions.count, sizeof(char *));
 	selection->sieved = filters_drop_calls(&selection->filters) || options->compensate ||
 			    (options->cosmetic && (actions & ACTION_BACKTRACE));
 	select_streams(selection, options);
@@ -144,9 +164,14 @@ struct error *selection_init(struct selection *selection, const char *path,
 
 void selection_deinit(struct selection *selection)
 {
-	for (size_t i = 0; selection->names && i < selection->trace->catalog.functions.count; i++)
+	for (size_t i = 0; selection->names && i < selection->trace->catalog.functions.count; i++) {
 		free(selection->names[i]);
+		free(selection->sources[i]);
+		free(selection->labels[i]);
+	}
 	free(selection->names);
+	free(selection->sources);
+	free(selection->labels);
 	free(selection->streams);
 	messages_deinit(&selection->messages);
 	sieve_rules_deinit(&selection->rules);
@@ -157,14 +182,47 @@ void selection_deinit(struct selection *selection)
 const char *selection_name(struct selection *selection, uint32_t function)
 {
 	if (!selection->names[function]) {
-		const char *mangled = selection->trace->catalog.functions.items[function].name;
+		const struct catalog *catalog = &selection->trace->catalog;
+		const char *mangled = catalog->functions.items[function].name;
+		uint32_t provider =
+			selection->library_names ? catalog->functions.items[function].provider : 0;
 		_cleanup_free_ char *name = demangle(mangled, selection->filters.options.demangle);
 
 		if (!text_equal(mangled, name))
 			log_debug(LOG_DEMANGLE, 2, "%s is %s", mangled, name);
-		selection->names[function] = text_printable(name);
+
+		_cleanup_free_ char *whole =
+			provider ? xasprintf("%s@%s", name,
+					     path_name(catalog->modules.items[provider].path)) :
+				   NULL;
+
+		selection->names[function] = text_printable(whole ?: name);
 	}
 	return selection->names[function];
+}
+
+const char *selection_source(struct selection *selection, uint32_t function)
+{
+	const struct declaration *source =
+		&selection->trace->catalog.functions.items[function].source;
+
+	if (selection->source_lines && source->path && !selection->sources[function]) {
+		_cleanup_free_ char *text =
+			xasprintf("%s:%" PRIu32, source->path + source->base, source->line);
+
+		selection->sources[function] = text_printable(text);
+	}
+	return selection->sources[function];
+}
+
+const char *selection_label(struct selection *selection, uint32_t function)
+{
+	const char *name = selection_name(selection, function);
+	const char *source = selection_source(selection, function);
+
+	if (source && !selection->labels[function])
+		selection->labels[function] = xasprintf("%s [%s]", name, source);
+	return selection->labels[function] ?: name;
 }
 
 uint32_t *selection_namesakes(struct selection *selection)

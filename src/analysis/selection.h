@@ -16,6 +16,9 @@ struct selection_options {
 	struct note_options notes;
 	struct filter_options filters;
 	ARRAY(int32_t) tids; // empty for all
+	const char *symbol_directory; // --with-syms, or NULL
+	bool source_lines;
+	bool library_names; // after those of library calls
 	bool compensate;
 	bool cosmetic; // for replay: colors and backtraces, those given at record time too
 	bool quiet; // no warning of filters that match nothing
@@ -29,7 +32,8 @@ struct selection {
 	struct messages messages;
 	bool sieved; // false if every event passes unchanged
 	bool *streams; // which are selected
-	char **names; // by function, made as needed
+	bool source_lines, library_names;
+	char **names, **sources, **labels; // by function, made as needed
 };
 
 // The selection must not move. Call selection_deinit() after an error too.
@@ -40,6 +44,11 @@ void selection_deinit(struct selection *selection);
 
 // Demangled, and safe to print.
 const char *selection_name(struct selection *selection, uint32_t function);
+
+// "FILE:LINE", safe to print. NULL without --srcline, or if it is not known.
+const char *selection_source(struct selection *selection, uint32_t function);
+// The name, and after it any source in brackets.
+const char *selection_label(struct selection *selection, uint32_t function);
 
 // For each function, the one that stands for all of its name. The caller frees the array.
 uint32_t *selection_namesakes(struct selection *selection);

@@ -35,16 +35,30 @@ void sieve_rules_deinit(struct sieve_rules *rules)
 	array_free(&rules->switches);
 }
 
+static bool is_hidden(struct filters *filters, const struct function *function, const char *module)
+{
+	// A size trigger can lower the limit again, so then it is applied call by call.
+	bool is_small = function->size < filters->options.least_size &&
+			!(filters->actions & ACTION_SIZE) && function->kind != FUNCTION_METHOD;
+
+	return locations_hide(&filters->locations, function->source.path, function->source.base,
+			      module) ||
+	       is_small;
+}
+
 void sieve_rules_update(struct sieve_rules *rules)
 {
 	for (size_t id = rules->treatments.count; id < rules->catalog->functions.count; id++) {
 		const struct function *function = &rules->catalog->functions.items[id];
 		struct treatment treatment = {};
+		const char *module = catalog_module_of(rules->catalog, id);
 
-		if (function->kind != FUNCTION_UNTRACED)
-			treatment = filters_match(rules->filters, function->name,
-						  catalog_module_of(rules->catalog, id),
+		if (function->kind != FUNCTION_UNTRACED) {
+			treatment = filters_match(rules->filters, function->name, module,
 						  function->kind == FUNCTION_LIBRARY_CALL);
+			if (is_hidden(rules->filters, function, module))
+				treatment.action.flags |= ACTION_HIDE;
+		}
 		array_push(&rules->treatments, treatment);
 	}
 }
@@ -230,13 +244,14 @@ static void fire_switches(struct sieve *sieve, uint32_t actions, struct events *
 {
 	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF))
 		sieve->off = actions & ACTION_TRACE_OFF;
+	sieve->fired = (struct event){
+		.time = sieve->real_time,
+		.kind = actions & ACTION_FINISH ? EVENT_FINISH :
+			sieve->off		? EVENT_TRACE_OFF :
+						  EVENT_TRACE_ON,
+	};
 	if (sieve->rules->only_switches)
-		array_push(out, (struct event){
-					.time = sieve->real_time,
-					.kind = actions & ACTION_FINISH ? EVENT_FINISH :
-						sieve->off		? EVENT_TRACE_OFF :
-									  EVENT_TRACE_ON,
-				});
+		array_push(out, sieve->fired);
 }
 
 // A condition on an argument that was not recorded holds.
@@ -281,8 +296,9 @@ static __attribute__((noinline)) struct action action_of_call(struct sieve *siev
 	if (action.flags & ACTION_SIZE)
 		call->least_size = treatment->least_size;
 	else
-		call->least_size =
-			sieve->calls.count && event->kind != EVENT_ATTACH ? call[-1].least_size : 0;
+		call->least_size = sieve->calls.count && event->kind != EVENT_ATTACH ?
+					   call[-1].least_size :
+					   sieve->rules->filters->options.least_size;
 	if (function->size < call->least_size)
 		action.flags |= ACTION_HIDE;
 	return action;
@@ -353,6 +369,33 @@ static _inlined_ void open_call(struct sieve *sieve, const struct event *event,
 	}
 	if (unlikely(actions & ACTION_FINISH))
 		end_stream(sieve, out);
+}
+
+void sieve_follow_new_rules(struct sieve *sieve)
+{
+	const struct filters *filters = sieve->rules->filters;
+
+	array_for_each(call, &sieve->calls) {
+		const struct treatment *treatment =
+			&sieve->rules->treatments.items[call->opening.function];
+		bool is_fiber = call->opening.kind == EVENT_ATTACH;
+		bool is_outermost = is_fiber || call == sieve->calls.items;
+		// Its arguments are gone, so a condition hides nothing.
+		struct action action = treatment->action;
+
+		if (action.flags & ACTION_CONDITION)
+			action = action_if(action, !(action.flags & ACTION_NOTRACE));
+		call->scope = is_outermost ? filters_outermost_scope(filters) : call[-1].scope;
+		call->threshold = is_outermost ? filters->options.threshold : call[-1].threshold;
+		call->least_size = is_outermost ? filters->options.least_size : call[-1].least_size;
+		if (is_fiber || scope_enter(&call->scope, action, filters_depth_limit(filters)) ==
+					SCOPE_IGNORED)
+			continue;
+		if (action.flags & ACTION_TIME)
+			call->threshold = treatment->threshold;
+		if (action.flags & ACTION_SIZE)
+			call->least_size = treatment->least_size;
+	}
 }
 
 // Runs the stream's clock slower, by what the hooks on either side of each interval cost.

@@ -48,6 +48,7 @@ struct sieve {
 	size_t passed; // the calls below this depth have been given out, or never will be
 	struct held_notes held;
 	size_t next_switch;
+	struct event fired; // the mark of the last trigger that switched or finished
 	bool off;
 	bool ended;
 	bool unmet; // since the last entry
@@ -57,6 +58,9 @@ struct sieve {
 
 void sieve_init(struct sieve *sieve, const struct sieve_rules *rules);
 void sieve_deinit(struct sieve *sieve);
+
+// After the rules have changed: what the open calls go on to call is judged by the new ones.
+void sieve_follow_new_rules(struct sieve *sieve);
 
 // Appends to `out` what is now known to pass. An entry may be held back until its call ends.
 // Notes go with their call. Those in `out` last as long as `events` do, and until the next call here.

@@ -1,3 +1,4 @@
+#include "analysis/outside_symbols.h"
 #include "cli/commands.h"
 #include "record/machine.h"
 #include "symbols/sites.h"
@@ -92,6 +93,11 @@ struct error *command_info(struct settings *settings, int *status)
 		return print_without_trace(settings);
 	TRY(prepare_analysis(settings, &directory, status));
 	TRY(trace_open(directory, &trace));
+
+	_cleanup_(outside_symbols_deinit) struct outside_symbols outside;
+
+	TRY(outside_symbols_init(&outside, settings->selection.symbol_directory));
+	outside_symbols_name_catalog(&outside, &trace->catalog);
 	open_output(settings, &out);
 	if (settings->symbols)
 		info_print_symbols(&trace->catalog, settings->selection.filters.demangle, &out);

@@ -64,6 +64,8 @@ struct error *command_live(struct settings *settings, int *status)
 	bool keep = settings->record_first;
 	struct output out;
 
+	if (settings->agent_pid)
+		return command_agent(settings, status);
 	if (!settings->persona->lenient && !settings->live_report &&
 	    (settings->report.sort || settings->report.average))
 		return error_hint(

@@ -39,9 +39,15 @@ struct error *record_operands(struct settings *settings, const char *directory,
 	options.filters.match = settings->selection.filters.match;
 	options.filters.demangle = settings->selection.filters.demangle;
 	options.force |= options.nested_library_calls;
-	if (settings->max_stack)
+	options.filters.may_change = options.agent;
+	options.source_lines = settings->selection.source_lines;
+	options.symbol_directory = settings->selection.symbol_directory;
+	// The runtime can skip what is deeper still. One level more shows that something was.
+	if (options.trimming.max_stack)
 		options.filters.depth =
-			MIN(options.filters.depth ?: UINT32_MAX, settings->max_stack);
+			MIN(options.filters.depth ?: UINT32_MAX, options.trimming.max_stack + 1);
+	// The terminal is the program's, and then the shell's.
+	settings->no_pager |= options.keep_pid;
 
 	int script_status = 0;
 
@@ -55,6 +61,8 @@ struct error *record_operands(struct settings *settings, const char *directory,
 
 struct error *command_record(struct settings *settings, int *status)
 {
+	if (settings->agent_pid)
+		return command_agent(settings, status);
 	return record_operands(settings, settings->directory ?: settings->persona->directory,
 			       &settings->selection.filters, status);
 }

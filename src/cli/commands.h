@@ -60,6 +60,9 @@ struct error *command_flow(struct settings *settings, int *status);
 struct error *command_objnew(struct settings *settings, int *status);
 struct error *command_doctor(struct settings *settings, int *status);
 
+// What `record` and `live` do when they are given -p.
+struct error *command_agent(struct settings *settings, int *status);
+
 // Records the operands into `directory`.
 struct error *record_operands(struct settings *settings, const char *directory,
 			      const struct filter_options *filters, int *status);

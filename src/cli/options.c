@@ -74,7 +74,7 @@ CHOICE_SETTER(set_demangle, enum demangle_style, { "simple", DEMANGLE_SIMPLE },
 	      { "full", DEMANGLE_FULL }, { "no", DEMANGLE_NONE }, { "n", DEMANGLE_NONE },
 	      { "off", DEMANGLE_NONE }, { "false", DEMANGLE_NONE }, { "0", DEMANGLE_NONE })
 CHOICE_SETTER(set_match, enum match_type, { "regex", MATCH_REGEX }, { "glob", MATCH_GLOB })
-CHOICE_SETTER(set_trace, bool, { "on", false }, { "off", true })
+CHOICE_SETTER(set_start_off, bool, { "on", false }, { "off", true })
 CHOICE_SETTER(set_when_full, bool, { "wait", false }, { "drop", true })
 CHOICE_SETTER(set_sort_column, int, { "0", 0 }, { "1", 1 }, { "2", 2 })
 CHOICE_SETTER(set_clock, clockid_t, { "mono", CLOCK_MONOTONIC }, { "mono_raw", CLOCK_MONOTONIC_RAW },
@@ -127,8 +127,24 @@ static SETTER(set_patch)
 	return NULL;
 }
 
+static SETTER(set_trace)
+{
+	settings->has_trace = true;
+	return set_start_off(settings, option, value ?: "off");
+}
+
+static SETTER(set_least_size)
+{
+	uint64_t size;
+
+	TRY(parse_size(value, &size));
+	FIELD(uint32_t) = MIN(size, UINT32_MAX);
+	return NULL;
+}
+
 static SETTER(set_threshold)
 {
+	settings->has_threshold = true;
 	return parse_time(value, 1, &settings->selection.filters.threshold);
 }
 
@@ -215,11 +231,15 @@ const struct option_row option_rows[] = {
 	{ "depth", 'D', "DEPTH", FILTERING, set_count, FILTERS(depth), "Only this many levels" },
 	{ "time-filter", 't', "TIME", FILTERING, set_threshold, 0, "Only calls that take this long" },
 	{ "time-range", 'r', "START~STOP", FILTERING, set_range, 0, "Only this part of the run" },
+	{ "size-filter", 'Z', "SIZE", FILTERING, set_least_size, FILTERS(least_size), "No function of fewer bytes" },
+	{ "loc-filter", 'L', "LOCATION", FILTERING, set_rule, 0, "Only functions of this file; FILE@hide: not" },
 	{ "match", 0, "TYPE", FILTERING, set_match, FILTERS(match), "Patterns are regex (default) or glob" },
 	{ "no-libcall", 0, NULL, FILTERING, set_flag, FILTERS(no_libcall), "No library calls" },
 	{ "trace", 0, "on|off", FILTERING, set_trace, FILTERS(start_off), "The state before any trace_on trigger" },
-	{ "disable", 0, NULL, FILTERING, set_flag, FILTERS(start_off), NULL },
+	{ "disable", 0, NULL, FILTERING, set_trace, FILTERS(start_off), NULL },
 	{ "demangle", 0, "TYPE", ALL, set_demangle, FILTERS(demangle), "C++ and Rust names: simple (default), full, no" },
+	{ "srcline", 0, NULL, FILTERING, set_flag, AT(selection.source_lines), "The file and line of each function" },
+	{ "with-syms", 0, "DIR", ALL, set_path, AT(selection.symbol_directory), "Names from .sym files, or another trace" },
 	{ "tid", 0, "TID,...", SELECTING, set_tids, 0, "Only these threads" },
 
 	{ "patch", 'P', "FUNC", RECORDING, set_patch, 0, "Hook FUNC, or FUNC@LIBRARY, with no rebuild" },
@@ -232,7 +252,11 @@ const struct option_row option_rows[] = {
 	{ "time", 0, NULL, RECORDING, set_flag, AT(record.print_time), "Print the program's running time" },
 	{ "no-randomize-addr", 0, NULL, RECORDING, set_flag, AT(record.fixed_addresses), "Turn off address randomisation" },
 	{ "libmcount-path", 0, "DIR", RECORDING, set_text, AT(record.runtime_directory), "Look for libcallsight.so here first" },
-	{ "max-stack", 0, "DEPTH", RECORDING, set_count, AT(max_stack), NULL },
+	{ "max-stack", 0, "DEPTH", RECORDING, set_count, AT(record.trimming.max_stack), "Record no call that is deeper" },
+	{ "estimate-return", 'e', NULL, RECORDING, set_flag, AT(record.trimming.estimates_returns), "Hook no return, and estimate its time" },
+	{ "keep-pid", 0, NULL, RECORDING, set_flag, AT(record.keep_pid), "Run the program under our own pid" },
+	{ "agent", 'g', NULL, RECORDING, set_flag, AT(record.agent), "Let -p change the filters while it runs" },
+	{ "pid", 'p', "PID", RECORDING, set_count, AT(agent_pid), "Send the filters to a program run with -g" },
 	{ "nop", 0, NULL, RECORDING, set_flag, AT(record_nothing), NULL },
 	{ "record", 0, NULL, SELECTING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
 	{ "script", 'S', "FILE", RECORDING | FOR_ATTACH | FOR_SCRIPT, set_path, AT(script), "Call this Python or Lua script for each call" },
@@ -251,6 +275,7 @@ const struct option_row option_rows[] = {
 	{ "event-full", 0, NULL, SELECTING, set_flag, AT(selection.notes.outer_points), "Also the events outside every call" },
 	{ "fold", 0, NULL, REPLAYING, set_flag, AT(replay.fold), "A run of like calls once, with a count" },
 	{ "slowest", 0, "N", FOR_REPLAY, set_count, AT(replay.slowest), "Only the N slowest calls of FUNC" },
+	{ "libname", 0, NULL, REPLAYING | FOR_TUI, set_flag, AT(selection.library_names), "The library of each library call" },
 	{ "no-merge", 0, NULL, REPLAYING, set_flag, AT(replay.no_merge), "Two lines even for a call with no callees" },
 	{ "no-comment", 0, NULL, REPLAYING, set_flag, AT(replay.no_comment), "No name after a closing brace" },
 	{ "flat", 0, NULL, REPLAYING, set_flag, AT(replay.flat), "One line for each event, not indented" },
@@ -305,17 +330,8 @@ const struct option_row option_rows[] = {
 	{ .name = "argument", 'A', "SPEC", RECORDING },
 	{ .name = "retval", 'R', "SPEC", RECORDING },
 	{ .name = "auto-args", 'a', NULL, RECORDING },
-	{ .name = "size-filter", 'Z', "SIZE", FILTERING },
-	{ .name = "loc-filter", 'L', "LOCATION", FILTERING },
-	{ .name = "srcline", 0, NULL, FILTERING },
-	{ .name = "with-syms", 0, "DIR", ALL },
-	{ .name = "libname", 0, NULL, REPLAYING },
-	{ .name = "estimate-return", 'e', NULL, RECORDING },
-	{ .name = "keep-pid", 0, NULL, RECORDING },
 	{ .name = "signal", 0, "TRIGGER", RECORDING },
 	{ .name = "watch", 'W', "POINT", RECORDING },
-	{ .name = "agent", 'g', NULL, RECORDING },
-	{ .name = "pid", 'p', "PID", RECORDING },
 	{ .name = "event", 'E', "EVENT", RECORDING },
 	{ .name = "Event", 0, "EVENT", RECORDING },
 	{ .name = "list-event", 0, NULL, RECORDING },

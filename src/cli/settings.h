@@ -41,7 +41,8 @@ struct settings {
 	const char *script;
 	const char *diff_directory;
 	bool has_diff_policy, has_fail_floor;
-	uint32_t max_stack;
+	bool has_threshold, has_trace;
+	uint32_t agent_pid;
 	bool record_nothing; // --nop
 	bool record_first; // --record
 	bool live_report;

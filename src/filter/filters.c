@@ -149,7 +149,8 @@ static void sum_up_rules(struct filters *filters)
 		filters->captures |= last->treatment.captures;
 		return;
 	}
-	filters->actions = 0;
+	filters->actions = filters->options.least_size || filters->locations.count ? ACTION_HIDE :
+										     0;
 	array_for_each(rule, &filters->rules) {
 		if (rule != last && pattern_matches(&last->pattern, rule->pattern.text) &&
 		    (!last->module || text_equal(last->module, rule->module ?: "")))
@@ -213,6 +214,13 @@ static struct error *add_part(struct parser *parser, char *text)
 
 struct error *filters_add(struct filters *filters, struct rule_text text)
 {
+	if (text.option == 'L') {
+		filters->actions |= ACTION_HIDE;
+		return text.only_captures ? NULL :
+					    locations_add(&filters->locations, text.text,
+							  filters->options.match);
+	}
+
 	_cleanup_free_ char *copy = xstrdup(text.text);
 	struct parser parser = { filters, text, copy };
 	const char *separators = text.option == 'W' ? ";," : ";";
@@ -231,7 +239,8 @@ struct error *filters_add(struct filters *filters, struct rule_text text)
 
 struct error *filters_init(struct filters *filters, const struct filter_options *options)
 {
-	*filters = (struct filters){ .options = *options };
+	*filters = (struct filters){ .options = *options,
+				     .actions = options->least_size ? ACTION_HIDE : 0 };
 	memset(&filters->options.rules, 0, sizeof(options->rules));
 	array_for_each(text, &options->rules)
 		TRY(filters_add(filters, *text));
@@ -243,6 +252,7 @@ void filters_deinit(struct filters *filters)
 	array_for_each(rule, &filters->rules)
 		rule_deinit(rule);
 	array_free(&filters->rules);
+	locations_deinit(&filters->locations);
 	array_free(&filters->signals);
 	strings_deinit(&filters->watched);
 	strings_deinit(&filters->passed_over);
@@ -377,6 +387,7 @@ static void warn_of_module(const struct rule *rule)
 
 void filters_warn_unmatched(const struct filters *filters, const char *const *names, size_t count)
 {
+	locations_warn_unmatched(&filters->locations);
 	array_for_each(message, &filters->passed_over)
 		log_warning("%s", *message);
 	array_for_each(rule, &filters->rules) {

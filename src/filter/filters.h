@@ -4,6 +4,7 @@
 #include "abi/scope.h"
 #include "base/array.h"
 #include "filter/controls.h"
+#include "filter/locations.h"
 #include "filter/pattern.h"
 #include "filter/value_spec.h"
 
@@ -41,7 +42,7 @@ struct treatment {
 
 enum { OPTION_SIGNAL = 's' };
 
-// The value of one -F, -N, -C, -H, -T, -A, -R, -W or --signal.
+// The value of one -F, -N, -C, -H, -T, -L, -A, -R, -W or --signal.
 struct rule_text {
 	char option;
 	const char *text;
@@ -60,10 +61,12 @@ struct filter_options {
 	enum match_type match;
 	enum demangle_style demangle;
 	uint32_t depth; // 0 for no limit
+	uint32_t least_size; // of a function
 	uint64_t threshold;
 	struct time_bound start, stop;
 	bool start_off;
 	bool no_libcall;
+	bool may_change; // while a program is recorded
 	bool lenient; // a spec that is out of range gets a warning, and no error
 };
 
@@ -89,6 +92,7 @@ void rule_add_known_values(struct rule *rule);
 struct filters {
 	struct filter_options options; // its rules are not kept
 	ARRAY(struct rule) rules;
+	struct locations locations;
 	uint32_t actions; // every ACTION_* of any rule or signal
 	uint32_t captures; // likewise
 	ARRAY(struct signal_trigger) signals;

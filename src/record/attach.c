@@ -47,7 +47,7 @@ static uint32_t add_modules(struct attachment *attachment)
 	tasks_add_image(attachment->writer, session->started, session->target.pid, 1,
 			files[0]->path);
 	for (size_t i = 0; i < (files[0] == files[1] ? 1 : 2); i++) {
-		module = trace_writer_add_module(attachment->writer, files[i]->path, "");
+		module = trace_writer_add_module(attachment->writer, files[i]->path, "", 0);
 		trace_writer_add_mapping(attachment->writer, 1, module, 0);
 	}
 	return module;

@@ -21,6 +21,7 @@ struct source {
 	uint64_t alive_at;
 	bool leaving;
 	struct intake intake;
+	struct trimmer trimmer;
 	struct sieve sieve;
 	struct stream_writer writer;
 };
@@ -39,6 +40,8 @@ struct drain {
 	pid_t program; // when it dies, its threads are left for drain_note_death() to report
 	bool sieved;
 	bool has_origin;
+	struct trimming trimming;
+	bool was_too_deep;
 	struct map sources; // by the pool's stream number
 	// By pid: a process that has no event after this time ended of its own will.
 	struct map farewells;
@@ -56,7 +59,7 @@ static bool runtime_filters_exactly(const struct filters *filters)
 
 	return (!actions || actions == ACTION_FILTER || actions == ACTION_HIDE) &&
 	       !options->threshold && !options->start.set && !options->stop.set &&
-	       !options->start_off;
+	       !options->start_off && !options->may_change;
 }
 
 struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct sieve_rules *rules,
@@ -78,6 +81,33 @@ struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct 
 void drain_set_observer(struct drain *drain, struct trace_observer observer)
 {
 	drain->observer = observer;
+}
+
+void drain_set_trimming(struct drain *drain, struct trimming trimming)
+{
+	drain->trimming = trimming;
+}
+
+void drain_follow_new_rules(struct drain *drain)
+{
+	map_for_each(entry, &drain->sources)
+		sieve_follow_new_rules(&((struct source *)entry->value)->sieve);
+}
+
+void drain_switch(struct drain *drain, struct event mark)
+{
+	struct sieve_rules *rules = drain->rules;
+
+	if (mark.kind == EVENT_FINISH) {
+		rules->stop = MIN(rules->stop, mark.time);
+		drain->pool->finish_ticks = drain->timeline->use_counter ? read_cycle_counter() :
+									   mark.time;
+		return;
+	}
+	if (rules->switches.count)
+		mark.time = MAX(mark.time, array_last(&rules->switches)->time);
+	array_push(&rules->switches, mark);
+	drain->pool->tracing_off = mark.kind == EVENT_TRACE_OFF;
 }
 
 static void store(struct drain *drain, struct source *source, const struct event *events,
@@ -184,6 +214,17 @@ static void update_window(struct drain *drain, uint64_t first_time)
 			    timeline_convert(drain->timeline, drain->pool->finish_ticks));
 }
 
+static void limit_depth(struct drain *drain, struct source *source, struct events *events)
+{
+	uint32_t most = drain->trimming.max_stack;
+
+	if (!trimmer_limit_depth(&source->trimmer, most, events) || drain->was_too_deep)
+		return;
+	drain->was_too_deep = true;
+	log_warning("call depth beyond %" PRIu32 " is not recorded.", most);
+	log_detail("raise --max-stack, or leave it out, to record more");
+}
+
 // Filters the converted events, and returns those that are to be stored.
 static struct events *sift(struct drain *drain, struct source *source)
 {
@@ -195,11 +236,20 @@ static struct events *sift(struct drain *drain, struct source *source)
 	if (source->intake.saw_fiber && !catalog_text(drain->catalog, "fibers"))
 		trace_writer_set(drain->writer, "fibers", "1");
 	source->intake.saw_fiber = false;
-	if (!drain->sieved)
-		return events;
-	drain->passed.count = 0;
-	sieve_process(&source->sieve, events->items, events->count, &drain->passed);
-	return &drain->passed;
+	if (drain->trimming.estimates_returns)
+		trimmer_estimate(&source->trimmer, events);
+	if (drain->sieved) {
+		drain->passed.count = 0;
+		sieve_process(&source->sieve, events->items, events->count, &drain->passed);
+		events = &drain->passed;
+	}
+	// Otherwise the runtime has told the other threads.
+	if (source->sieve.fired.kind && drain->rules->filters->options.may_change)
+		drain_switch(drain, source->sieve.fired);
+	source->sieve.fired.kind = 0;
+	if (drain->trimming.max_stack)
+		limit_depth(drain, source, events);
+	return events;
 }
 
 // `is_final` when the writer will add no more to the chunk.
@@ -280,7 +330,11 @@ static void close_source(struct drain *drain, struct source *source, enum ending
 	take_chunks(drain, source, TAKE_ALL);
 	drain->converted.count = 0;
 	source->intake.time = MAX(source->intake.time, source->alive_at);
-	intake_close_all(&source->intake, EVENT_CUT, &drain->converted);
+
+	// With -e, nothing follows a thread's last calls to show that they have returned.
+	bool returned = drain->trimming.estimates_returns && ending == ENDING_QUIET;
+
+	intake_close_all(&source->intake, returned ? EVENT_EXIT : EVENT_CUT, &drain->converted);
 
 	// The sieve gives up the entries that it held back, and then closes them.
 	struct events *events = sift(drain, source);

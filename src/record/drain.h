@@ -5,6 +5,7 @@
 #include "analysis/sieve.h"
 #include "record/observer.h"
 #include "record/timeline.h"
+#include "record/trimming.h"
 #include "trace/writer.h"
 
 struct drain;
@@ -13,6 +14,11 @@ struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct 
 			   struct trace_writer *writer, pid_t program);
 void drain_free(struct drain *drain);
 void drain_set_observer(struct drain *drain, struct trace_observer observer);
+void drain_set_trimming(struct drain *drain, struct trimming trimming);
+
+// For the agent. The mark of a switch turns tracing on or off in every stream, or finishes.
+void drain_follow_new_rules(struct drain *drain);
+void drain_switch(struct drain *drain, struct event mark);
 
 // Takes the chunks that are full. False if there were none.
 bool drain_full_chunks(struct drain *drain);

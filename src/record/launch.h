@@ -8,10 +8,18 @@
 
 struct child {
 	pid_t pid;
+	bool is_kept; // it is our ancestor, so how it ends is not known
+	int orders; // where it waits for the pool's id
+	uint64_t next_look;
 	bool ended;
 	int status;
 	struct rusage usage;
 };
+
+// For --keep-pid. Returns in a new process, which is to record. The one that called waits for
+// child_launch() and becomes the program, so it returns only with an error.
+struct error *child_split(struct child *child, struct program *program,
+			  const struct record_options *options);
 
 // Until child_release(), signals wake the recorder rather than end it. Those for the program wait
 // until it is launched.

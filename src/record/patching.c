@@ -292,12 +292,26 @@ static void report(const struct module_patch *patch)
 		log_detail("-v gives the reason for each");
 }
 
+// A function that needs its return address gets it back from those that jumped to it, but only if
+// it has a hook. Otherwise they have to leave it alone.
+static unsigned flags_that_keep_return(const struct module_patch *patch)
+{
+	for (size_t i = 0; i < patch->file->functions.count; i++) {
+		if ((patch->findings[i].flags & FINDING_USES_RETURN) &&
+		    (patch->findings[i].refusal || patch->wishes[i] != WISH_HOOKED))
+			return FINDING_USES_RETURN | FINDING_PASSES_RETURN;
+	}
+	return FINDING_USES_RETURN;
+}
+
 void module_patch_finish(struct module_patch *patch)
 {
 	detours_init(&patch->detours, patch->file, patch->wishes, patch->findings);
+
+	unsigned keeping = flags_that_keep_return(patch);
+
 	array_for_each(site, &patch->detours.sites) {
-		if (site->kind == SITE_MOVED &&
-		    (patch->findings[site->function].flags & FINDING_USES_RETURN))
+		if (site->kind == SITE_MOVED && (patch->findings[site->function].flags & keeping))
 			site->quirk = QUIRK_READS_RETURN;
 	}
 	report(patch);

@@ -6,10 +6,12 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "record/libcalls.h"
+#include "record/providers.h"
 #include "symbols/debug_file.h"
 #include "symbols/decode.h"
 #include "symbols/return_address.h"
 #include "symbols/sites.h"
+#include "symbols/source_lines.h"
 
 struct planned_module {
 	char *identity; // of its file
@@ -27,16 +29,22 @@ struct planner {
 	const struct catalog *catalog;
 	struct sieve_rules *rules;
 	struct patching *patching;
+	struct outside_symbols *outside;
+	struct providers providers;
 	ARRAY(struct planned_module) modules; // by id
 	struct map by_identity;
 	struct map exporters; // the name of an instrumented function to its module
 	// The last file that a single function was looked up in.
 	struct elf_file *open_file;
+	struct source_lines *open_lines;
 	uint32_t open_module;
+	struct source_lines
+		*lines; // of the file whose functions are being added, if they are wanted
 };
 
 struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
-			       struct sieve_rules *rules, struct patching *patching)
+			       struct sieve_rules *rules, struct patching *patching,
+			       struct outside_symbols *outside)
 {
 	struct planner *planner = xcalloc(1, sizeof(*planner));
 
@@ -45,6 +53,7 @@ struct planner *planner_create(const struct record_options *options, struct trac
 	planner->catalog = trace_writer_catalog(writer);
 	planner->rules = rules;
 	planner->patching = patching;
+	planner->outside = outside;
 	array_extend(&planner->modules, 1);
 	return planner;
 }
@@ -61,6 +70,8 @@ void planner_free(struct planner *planner)
 	array_free(&planner->modules);
 	map_deinit(&planner->by_identity);
 	map_deinit(&planner->exporters);
+	providers_deinit(&planner->providers);
+	source_lines_free_pointer(&planner->open_lines);
 	elf_file_close_pointer(&planner->open_file);
 	free(planner);
 }
@@ -68,8 +79,40 @@ void planner_free(struct planner *planner)
 // An elapsed time counts from the first call of all, whether or not a filter leaves it out.
 bool planner_filters_early(const struct filters *filters)
 {
+	if (filters->options.may_change)
+		return false;
 	return !(filters->options.start.elapsed || filters->options.stop.elapsed) ||
 	       (filters->actions & ACTIONS_SWITCHING);
+}
+
+static void decorate(struct planner *planner, uint32_t id)
+{
+	const struct treatment *treatment = &planner->rules->treatments.items[id];
+
+	if (treatment->action.flags & ACTIONS_COSMETIC)
+		trace_writer_set(planner->writer, "decoration", "%" PRIu32 " %d %d", id,
+				 treatment->color, !!(treatment->action.flags & ACTION_BACKTRACE));
+}
+
+void planner_match_again(struct planner *planner)
+{
+	planner->rules->treatments.count = 1;
+	sieve_rules_update(planner->rules);
+	for (size_t id = 1; id < planner->rules->treatments.count; id++)
+		decorate(planner, id);
+}
+
+// Gives the module's source lines, or NULL if they are not wanted.
+static struct source_lines *read_names(struct planner *planner, uint32_t id, struct elf_file *file)
+{
+	const struct filters *filters = planner->rules->filters;
+
+	debug_file_read_functions(file);
+	outside_symbols_name_file(planner->outside, file, planner->catalog->modules.items[id].path);
+	if (planner->options->source_lines || filters->locations.count ||
+	    (filters->captures & CAPTURE_VALUES))
+		return source_lines_create(file);
+	return NULL;
 }
 
 static uint32_t intern_function(struct planner *planner, uint32_t module,
@@ -86,18 +129,20 @@ static uint32_t intern_function(struct planner *planner, uint32_t module,
 	struct function function = { by_address ?: (char *)symbol->name, symbol->address,
 				     symbol->size, module, kind };
 
+	if (planner->lines && kind <= FUNCTION_PAIRED) {
+		struct source_line found =
+			source_lines_of_function(planner->lines, symbol->address);
+
+		function.source =
+			(struct declaration){ (char *)found.path, found.base, found.line };
+	}
 	id = trace_writer_add_function(planner->writer, &function);
 	if (!id)
 		return 0;
 	if (kind != FUNCTION_UNTRACED)
 		map_set(known, symbol->address, id);
 	sieve_rules_update(planner->rules);
-
-	const struct treatment *treatment = &planner->rules->treatments.items[id];
-
-	if (treatment->action.flags & ACTIONS_COSMETIC)
-		trace_writer_set(planner->writer, "decoration", "%" PRIu32 " %d %d", id,
-				 treatment->color, !!(treatment->action.flags & ACTION_BACKTRACE));
+	decorate(planner, id);
 	return id;
 }
 
@@ -288,8 +333,10 @@ static void plan_module(struct planner *planner, uint32_t id, struct elf_file *f
 	bool recorded = !options->filters.no_libcall &&
 			(is_program || (options->nested_library_calls && !is_system_library(file)));
 
-	if (instrumented)
-		debug_file_read_functions(file);
+	_cleanup_source_lines_ struct source_lines *lines =
+		instrumented ? read_names(planner, id, file) : NULL;
+
+	planner->lines = lines;
 	if (has_hooks(file))
 		plan_hooks(planner, id, &patch);
 	if (module_patch_is_wanted(&patch))
@@ -303,6 +350,8 @@ static void plan_module(struct planner *planner, uint32_t id, struct elf_file *f
 				intern_function(planner, id, symbol, FUNCTION_UNTRACED);
 		}
 	}
+	planner->lines = NULL;
+	providers_add_module(&planner->providers, id, file);
 	array_sort(&module->sites, compare_sites);
 	module->plan = (struct plan){ file->start, file->end, 0, file->code_protection };
 	module_patch_describe(&patch, &module->plan, &module->moved_code);
@@ -328,7 +377,7 @@ struct error *planner_add_module(struct planner *planner, const char *location, 
 		TRY(elf_file_open(location, &file));
 		if (file->dynamic != dynamic)
 			return NULL;
-		id = trace_writer_add_module(planner->writer, path, file->build_id);
+		id = trace_writer_add_module(planner->writer, path, file->build_id, file->start);
 		map_set_text(&planner->by_identity, identity, id);
 		array_push(&planner->modules,
 			   (struct planned_module){
@@ -353,6 +402,14 @@ static bool is_doubled(const struct planner *planner, const struct plan_site *si
 	return exporter && catalog_is_loaded(planner->catalog, image, exporter);
 }
 
+static struct plan_site adapt(const struct planner *planner, struct plan_site site)
+{
+	if (planner->options->trimming.estimates_returns && site.function && !site.quirk)
+		site.quirk = QUIRK_READS_RETURN;
+	patching_adapt(planner->patching, &site);
+	return site;
+}
+
 void planner_plan(struct planner *planner, uint32_t id, uint32_t image, uint32_t first,
 		  struct mailbox *mailbox)
 {
@@ -360,13 +417,13 @@ void planner_plan(struct planner *planner, uint32_t id, uint32_t image, uint32_t
 		&planner->modules.items[id < planner->modules.count ? id : 0];
 	struct plan plan = module->plan;
 
+	if (first == 0)
+		providers_resolve(&planner->providers, planner->writer, id, image);
 	array_for_each(site, &module->sites) {
 		if (is_doubled(planner, site, image))
 			continue;
-		if (plan.site_count >= first && plan.site_count - first < MAILBOX_SITES) {
-			mailbox->sites[plan.site_count - first] = *site;
-			patching_adapt(planner->patching, &mailbox->sites[plan.site_count - first]);
-		}
+		if (plan.site_count >= first && plan.site_count - first < MAILBOX_SITES)
+			mailbox->sites[plan.site_count - first] = adapt(planner, *site);
 		plan.site_count++;
 	}
 	mailbox->plan = plan;
@@ -388,7 +445,9 @@ static struct symbol find_symbol(struct planner *planner, uint32_t id, uint64_t 
 	struct symbol unnamed = { .address = address };
 
 	if (id && planner->open_module != id) {
+		source_lines_free_pointer(&planner->open_lines);
 		elf_file_close_pointer(&planner->open_file);
+		planner->open_lines = NULL;
 		planner->open_file = NULL;
 		planner->open_module = id;
 		// The location may lead through a process that has ended.
@@ -400,7 +459,8 @@ static struct symbol find_symbol(struct planner *planner, uint32_t id, uint64_t 
 	if (!id || !planner->open_file)
 		return unnamed;
 	if (!planner->open_file->has_functions)
-		debug_file_read_functions(planner->open_file);
+		planner->open_lines = read_names(planner, id, planner->open_file);
+	planner->lines = planner->open_lines;
 
 	// In a program that is not position-independent, a PLT entry stands for its function.
 	const struct import *import = find_plt_import(planner->open_file, address);
@@ -422,6 +482,7 @@ struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t
 	assign_function(planner, &site,
 			intern_function(planner, id, &symbol,
 					paired ? FUNCTION_PAIRED : FUNCTION_NATIVE));
+	planner->lines = NULL;
 	array_for_each(known, &planner->modules.items[id].sites) {
 		if (known->address + known->length == address && known->kind <= SITE_FENTRY)
 			site.kind = known->kind;
@@ -430,5 +491,5 @@ struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t
 		    known->kind <= SITE_MCOUNT_JUMP)
 			site.function = 0;
 	}
-	return site;
+	return adapt(planner, site);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/pool.h"
+#include "analysis/outside_symbols.h"
 #include "analysis/sieve.h"
 #include "record/patching.h"
 #include "trace/writer.h"
@@ -10,11 +11,15 @@
 struct planner;
 
 struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
-			       struct sieve_rules *rules, struct patching *patching);
+			       struct sieve_rules *rules, struct patching *patching,
+			       struct outside_symbols *outside);
 void planner_free(struct planner *planner);
 
 // Whether the runtime may leave calls out, or the recorder must see them all.
 bool planner_filters_early(const struct filters *filters);
+
+// After the filters have changed.
+void planner_match_again(struct planner *planner);
 
 // Reads the file at `location`, whose name in the trace is `path`. *module is 0 if the file is
 // not the one loaded, whose dynamic section is at `dynamic`.

@@ -2,8 +2,10 @@
 // the pool's doorbell. The recording ends when the program has, and no process has the pool mapped.
 #include "record/record.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -14,7 +16,7 @@
 #include "record/directory.h"
 #include "record/launch.h"
 #include "record/procfs.h"
-#include "record/requests.h"
+#include "record/steering.h"
 
 // How often partial chunks are written out, and ended threads looked for.
 #define TICK (50 * NS_PER_MS)
@@ -25,6 +27,9 @@ struct session {
 	const struct record_options *options;
 	struct filters filters;
 	struct patching patching;
+	struct outside_symbols outside;
+	struct agent agent;
+	int lock; // on the directory, which readers wait for; or -1
 	struct program program;
 	struct timeline timeline;
 	struct shared_pool shared;
@@ -40,6 +45,8 @@ struct session {
 
 static void session_deinit(struct session *session)
 {
+	agent_deinit(&session->agent);
+	close_pointer(&session->lock);
 	child_release();
 	if (session->requests.drain)
 		drain_free(session->requests.drain);
@@ -52,6 +59,7 @@ static void session_deinit(struct session *session)
 	pool_destroy(&session->shared);
 	timeline_deinit(&session->timeline);
 	program_deinit(&session->program);
+	outside_symbols_deinit(&session->outside);
 	patching_deinit(&session->patching);
 	filters_deinit(&session->filters);
 }
@@ -124,7 +132,7 @@ static void describe_end(struct session *session)
 		(double)(timeline_now(&session->timeline) - session->started) / NS_PER_SECOND;
 
 	trace_writer_set(writer, "elapsed", "%.9f sec", elapsed);
-	if (session->child.ended) {
+	if (session->child.ended && !session->child.is_kept) {
 		trace_writer_set(writer, "exit_status", "%d", session->child.status);
 		trace_writer_set(writer, "cpu_time", "%.3f / %.3f sec (sys / user)",
 				 seconds_of(usage->ru_stime), seconds_of(usage->ru_utime));
@@ -159,6 +167,8 @@ static void tick(struct session *session)
 {
 	struct pool *pool = session->shared.pool;
 
+	agent_serve(&session->agent, steering_take_orders,
+		    &(struct steering){ &session->requests, &session->rules });
 	drain_everything(session->requests.drain);
 	if (atomic_exchange(&pool->starved, 0)) {
 		pool->vacancy++;
@@ -202,7 +212,7 @@ static void follow_program(struct session *session)
 		uint64_t now = clock_now(CLOCK_MONOTONIC);
 
 		busy |= drain_full_chunks(session->requests.drain);
-		if (child_reap(&session->child))
+		if (child_reap(&session->child) && !session->child.is_kept)
 			notice_death(session);
 		if (pool->finish_ticks)
 			give_up = MIN(give_up, now + FINISH_GRACE);
@@ -269,13 +279,22 @@ static struct error *begin(struct session *session)
 
 	TRY(filters_init(&session->filters, &options->filters));
 	TRY(patching_init(&session->patching, options));
+	TRY(outside_symbols_init(&session->outside, options->symbol_directory));
 	TRY(program_init(&session->program, options));
+	if (options->agent)
+		TRY(agent_prepare());
+	if (options->keep_pid)
+		TRY(child_split(&session->child, &session->program, options));
 	timeline_init(&session->timeline, options->clock);
 	TRY(create_pool(session));
 	TRY(directory_prepare(options->directory));
 	child_take_signals(session->shared.pool);
 	TRY(trace_writer_create(options->directory, options->compress, &session->writer));
 	directory_hand_over(options->directory);
+	if (options->keep_pid) {
+		session->lock = open(options->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		flock(session->lock, LOCK_EX | LOCK_NB);
+	}
 	session->started = timeline_now(&session->timeline);
 	TRY(child_launch(&session->child, &session->program, options, &session->shared));
 	log_debug(LOG_MAIN, 1, "recording %s, process %d, into %s", session->program.path,
@@ -287,12 +306,19 @@ static struct error *begin(struct session *session)
 		.timeline = &session->timeline,
 		.writer = session->writer,
 		.planner = planner_create(options, session->writer, &session->rules,
-					  &session->patching),
+					  &session->patching, &session->outside),
 		.drain = drain_create(session->shared.pool, &session->timeline, &session->rules,
-				      session->writer, session->child.pid),
+				      session->writer, options->keep_pid ? 0 : session->child.pid),
 	};
 	drain_set_observer(session->requests.drain, options->observer);
+	drain_set_trimming(session->requests.drain, options->trimming);
 	describe_recorder(session->writer, options, session->timeline.clock);
+
+	struct error *err = options->agent ? agent_listen(&session->agent, session->child.pid) :
+					     NULL;
+
+	if (err)
+		log_as_warning(err);
 	return NULL;
 }
 
@@ -300,6 +326,7 @@ static struct error *record_launched(const struct record_options *options,
 				     struct record_result *result)
 {
 	_cleanup_(session_deinit) struct session session = { .options = options,
+							     .lock = -1,
 							     .program.runtime_fd = -1 };
 
 	TRY(begin(&session));

@@ -5,6 +5,7 @@
 
 #include "filter/filters.h"
 #include "record/observer.h"
+#include "record/trimming.h"
 
 struct attach_options {
 	pid_t pid; // 0 to start the command
@@ -23,7 +24,12 @@ struct record_options {
 	struct filter_options filters;
 	ARRAY(struct rule_text) patches; // -P and -U, in order
 	struct trace_observer observer;
+	const char *symbol_directory; // --with-syms, or NULL
+	struct trimming trimming;
 	clockid_t clock;
+	bool source_lines;
+	bool keep_pid;
+	bool agent;
 	bool force;
 	bool nested_library_calls;
 	// As uftrace does: a call into an instrumented library shows as a library call, and then

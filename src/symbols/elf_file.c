@@ -330,6 +330,27 @@ void elf_file_read_functions_with(struct elf_file *file, const struct elf_file *
 	file->functions.count = kept;
 }
 
+void elf_file_list_exports(const struct elf_file *file,
+			   void (*take)(void *context, const char *name), void *context)
+{
+	for_each_section(section, header, file->elf)
+	{
+		size_t count = 0;
+		const Elf64_Sym *symbols =
+			header->sh_type == SHT_DYNSYM ?
+				section_entries(section, sizeof(Elf64_Sym), &count) :
+				NULL;
+
+		for (size_t i = 0; i < count; i++) {
+			const char *name =
+				elf_strptr(file->elf, header->sh_link, symbols[i].st_name);
+
+			if (name && symbols[i].st_shndx != SHN_UNDEF)
+				take(context, name);
+		}
+	}
+}
+
 bool elf_file_mentions(const struct elf_file *file, const char *name)
 {
 	for_each_section(section, header, file->elf)

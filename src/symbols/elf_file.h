@@ -82,6 +82,9 @@ void elf_file_read_functions_with(struct elf_file *file, const struct elf_file *
 struct section elf_file_section(const struct elf_file *file, const char *name);
 bool elf_file_has_dwarf(const struct elf_file *file);
 
+void elf_file_list_exports(const struct elf_file *file,
+			   void (*take)(void *context, const char *name), void *context);
+
 // Whether a symbol table has the name, defined or not.
 bool elf_file_mentions(const struct elf_file *file, const char *name);
 

@@ -308,8 +308,8 @@ static bool inherit(struct finding *from, const struct finding *to, bool is_call
 	    (to->refusal == REFUSAL_FRAME_REGISTER || to->refusal == REFUSAL_STACK ||
 	     (to->refusal == REFUSAL_FLAGS && !is_call)))
 		from->refusal = to->refusal;
-	if (!is_call)
-		from->flags |= to->flags & FINDING_USES_RETURN;
+	if (!is_call && (to->flags & (FINDING_USES_RETURN | FINDING_PASSES_RETURN)))
+		from->flags |= FINDING_PASSES_RETURN;
 	return from->refusal != before.refusal || from->flags != before.flags;
 }
 

@@ -28,8 +28,9 @@ const char *refusal_text(enum refusal refusal);
 
 enum finding_flag {
 	FINDING_USES_RETURN = 1 << 0,
-	FINDING_HAS_SLED = 1 << 1,
-	FINDING_NO_UNWIND_INFO = 1 << 2,
+	FINDING_PASSES_RETURN = 1 << 1, // by a tail call, to a function that uses it
+	FINDING_HAS_SLED = 1 << 2,
+	FINDING_NO_UNWIND_INFO = 1 << 3,
 };
 
 // No patch covers more of a function. Distances that are larger are given as this.

@@ -1,5 +1,6 @@
 #include "trace/catalog.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -31,8 +32,10 @@ void catalog_deinit(struct catalog *catalog)
 		free(module->path);
 		free(module->build_id);
 	}
-	array_for_each(function, &catalog->functions)
+	array_for_each(function, &catalog->functions) {
 		free(function->name);
+		free(function->source.path);
+	}
 	array_for_each(property, &catalog->properties) {
 		free(property->key);
 		free(property->value);
@@ -99,11 +102,12 @@ static void read_module(struct catalog *catalog, struct bytes *payload, size_t m
 {
 	size_t id = bytes_bounded(payload, most_ids);
 	const char *path = bytes_string(payload), *build_id = bytes_string(payload);
+	uint64_t start = bytes_left(payload) ? bytes_number(payload) : 0;
 
 	if (payload->failed || id < catalog->modules.count)
 		return;
 	extend_modules(catalog, id);
-	array_push(&catalog->modules, (struct module){ xstrdup(path), xstrdup(build_id) });
+	array_push(&catalog->modules, (struct module){ xstrdup(path), xstrdup(build_id), start });
 }
 
 static void read_functions(struct catalog *catalog, struct bytes *payload, size_t most_ids)
@@ -114,7 +118,7 @@ static void read_functions(struct catalog *catalog, struct bytes *payload, size_
 		payload->failed = true;
 	extend_functions(catalog, first);
 	while (bytes_left(payload) && !payload->failed) {
-		struct function function;
+		struct function function = {};
 
 		function.module = bytes_bounded(payload, UINT32_MAX);
 		function.kind = bytes_bounded(payload, UINT32_MAX);
@@ -125,6 +129,35 @@ static void read_functions(struct catalog *catalog, struct bytes *payload, size_
 			function.module = 0;
 		array_push(&catalog->functions, function);
 	}
+}
+
+// An empty path repeats the one before.
+static void read_sources(struct catalog *catalog, struct bytes *payload)
+{
+	const char *path = "";
+
+	while (bytes_left(payload) && !payload->failed) {
+		size_t id = bytes_number(payload);
+		uint32_t line = bytes_bounded(payload, UINT32_MAX);
+		const char *given = bytes_string(payload);
+
+		path = *given ? given : path;
+
+		uint32_t base = bytes_bounded(payload, strnlen(path, PATH_MAX));
+
+		if (!payload->failed && id < catalog->functions.count &&
+		    !catalog->functions.items[id].source.path)
+			catalog->functions.items[id].source =
+				(struct declaration){ xstrndup(path, PATH_MAX), base, line };
+	}
+}
+
+static void read_provider(struct catalog *catalog, struct bytes *payload)
+{
+	size_t function = bytes_number(payload), module = bytes_number(payload);
+
+	if (function < catalog->functions.count && module < catalog->modules.count)
+		catalog->functions.items[function].provider = module;
 }
 
 static void read_stream(struct catalog *catalog, struct bytes *payload, size_t most_ids)
@@ -165,6 +198,12 @@ bool catalog_read_section(struct catalog *catalog, unsigned type, struct bytes *
 		break;
 	case SECTION_FUNCTIONS:
 		read_functions(catalog, payload, most_ids);
+		break;
+	case SECTION_SOURCES:
+		read_sources(catalog, payload);
+		break;
+	case SECTION_PROVIDER:
+		read_provider(catalog, payload);
 		break;
 	case SECTION_STREAM:
 		read_stream(catalog, payload, most_ids);

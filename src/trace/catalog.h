@@ -9,6 +9,7 @@
 struct module {
 	char *path;
 	char *build_id;
+	uint64_t start; // its lowest address, which is 0 if it is position-independent
 };
 
 // The values are part of the trace format.
@@ -20,12 +21,21 @@ enum function_kind {
 	FUNCTION_METHOD, // of an interpreted language; it has no address
 };
 
+// Where a function is declared.
+struct declaration {
+	char *path; // NULL if it is not known
+	uint32_t base; // so many bytes of it are the directory that it was compiled in
+	uint32_t line;
+};
+
 struct function {
 	char *name; // mangled
 	uint64_t address; // in its module's file
 	uint32_t size;
 	uint32_t module;
 	uint32_t kind;
+	uint32_t provider; // the module that a library call leads to, or 0
+	struct declaration source;
 };
 
 enum stream_flag { STREAM_FORKED = 1 << 0 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -256,6 +257,17 @@ static struct error *open_events(struct trace *trace)
 	return NULL;
 }
 
+// With --keep-pid, the shell goes on when the program ends, a moment before the recorder does.
+static void wait_for_recorder(const char *path)
+{
+	_cleanup_close_ int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	for (int tries = 0;
+	     tries < 200 && fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+	     tries++)
+		usleep(10000);
+}
+
 struct error *trace_open(const char *path, struct trace **ret)
 {
 	_cleanup_trace_ struct trace *trace = xcalloc(1, sizeof(*trace));
@@ -263,6 +275,7 @@ struct error *trace_open(const char *path, struct trace **ret)
 	trace->path = xstrdup(path);
 	trace->events_fd = trace->index_fd = -1;
 	catalog_init(&trace->catalog);
+	wait_for_recorder(path);
 
 	struct error *err = read_meta(trace) ?: open_events(trace);
 	if (err)

@@ -108,13 +108,37 @@ const struct catalog *trace_writer_catalog(const struct trace_writer *writer)
 	return &writer->catalog;
 }
 
+static void write_sources(struct trace_writer *writer, size_t first, size_t end)
+{
+	struct buffer *meta = &writer->pending[FILE_META];
+	const char *path = NULL;
+	size_t start = 0;
+
+	for (size_t id = first; id < end; id++) {
+		const struct declaration *source = &writer->catalog.functions.items[id].source;
+
+		if (!source->path)
+			continue;
+		if (!path)
+			start = section_begin(meta);
+		buffer_put_number(meta, id);
+		buffer_put_number(meta, source->line);
+		buffer_put_string(meta,
+				  path && strcmp(path, source->path) == 0 ? "" : source->path);
+		buffer_put_number(meta, source->base);
+		path = source->path;
+	}
+	if (path)
+		section_end(meta, start, SECTION_SOURCES, 0);
+}
+
 static void write_new_functions(struct trace_writer *writer)
 {
 	struct buffer *meta = &writer->pending[FILE_META];
 	size_t *id = &writer->functions_written;
 
 	while (*id < writer->catalog.functions.count) {
-		size_t start = section_begin(meta);
+		size_t start = section_begin(meta), first = *id;
 
 		buffer_put_number(meta, *id);
 		do {
@@ -128,6 +152,7 @@ static void write_new_functions(struct trace_writer *writer)
 		} while (++*id < writer->catalog.functions.count &&
 			 meta->count - start < FUNCTION_SECTION_BYTES);
 		section_end(meta, start, SECTION_FUNCTIONS, 0);
+		write_sources(writer, first, *id);
 	}
 }
 
@@ -184,15 +209,18 @@ static void write_pending(struct trace_writer *writer)
 }
 
 uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path,
-				 const char *build_id)
+				 const char *build_id, uint64_t lowest_address)
 {
 	struct buffer *meta = &writer->pending[FILE_META];
 	size_t start = section_begin(meta), id = writer->catalog.modules.count;
 
-	array_push(&writer->catalog.modules, (struct module){ xstrdup(path), xstrdup(build_id) });
+	array_push(&writer->catalog.modules,
+		   (struct module){ xstrdup(path), xstrdup(build_id), lowest_address });
 	buffer_put_number(meta, id);
 	buffer_put_string(meta, path);
 	buffer_put_string(meta, build_id);
+	if (lowest_address)
+		buffer_put_number(meta, lowest_address);
 	section_end(meta, start, SECTION_MODULE, 0);
 	return id;
 }
@@ -203,7 +231,24 @@ uint32_t trace_writer_add_function(struct trace_writer *writer, const struct fun
 		return 0;
 	array_push(&writer->catalog.functions, *function);
 	array_last(&writer->catalog.functions)->name = xstrdup(function->name);
+	if (function->source.path)
+		array_last(&writer->catalog.functions)->source.path =
+			xstrdup(function->source.path);
 	return writer->catalog.functions.count - 1;
+}
+
+void trace_writer_set_provider(struct trace_writer *writer, uint32_t function, uint32_t module)
+{
+	struct buffer *meta = &writer->pending[FILE_META];
+
+	write_new_functions(writer);
+
+	size_t start = section_begin(meta);
+
+	writer->catalog.functions.items[function].provider = module;
+	buffer_put_number(meta, function);
+	buffer_put_number(meta, module);
+	section_end(meta, start, SECTION_PROVIDER, 0);
 }
 
 // The bytes as text, for a map.

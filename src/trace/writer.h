@@ -22,13 +22,14 @@ const struct catalog *trace_writer_catalog(const struct trace_writer *writer);
 
 // These copy their strings, and return the new id.
 uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path,
-				 const char *build_id);
+				 const char *build_id, uint64_t lowest_address);
 uint32_t trace_writer_add_function(struct trace_writer *writer, const struct function *function);
 uint32_t trace_writer_add_stream(struct trace_writer *writer, const struct stream *stream);
 
 // A type that is equal to an earlier one gets that one's id.
 uint32_t trace_writer_add_type(struct trace_writer *writer, const struct value_type *type);
 
+void trace_writer_set_provider(struct trace_writer *writer, uint32_t function, uint32_t module);
 void trace_writer_rename_stream(struct trace_writer *writer, uint32_t stream, const char *name);
 void trace_writer_add_mapping(struct trace_writer *writer, uint32_t image, uint32_t module,
 			      uint64_t bias);

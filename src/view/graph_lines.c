@@ -68,7 +68,8 @@ static size_t print_heading(const struct drawing *drawing, struct output *out)
 		width += 2 + strlen(field->heading) + strlen(rest);
 	}
 	if (width)
-		output_string(out, "   FUNCTION\n");
+		output_string(out, drawing->selection->source_lines ? "   FUNCTION [SOURCE]\n" :
+								      "   FUNCTION\n");
 	return width;
 }
 
@@ -136,9 +137,9 @@ static const char *name_of(const struct drawing *drawing, const struct call_node
 	if (!node->depth)
 		return drawing->root_name;
 	if (is_base_function(drawing, node->function))
-		return selection_name(drawing->selection, node->function);
-	return selection_name(drawing->other,
-			      node->function - drawing->selection->trace->catalog.functions.count);
+		return selection_label(drawing->selection, node->function);
+	return selection_label(drawing->other,
+			       node->function - drawing->selection->trace->catalog.functions.count);
 }
 
 static void print_label(const struct drawing *drawing, const struct call_node *node,

@@ -163,7 +163,8 @@ void line_columns_print_heading(const struct line_columns *columns, struct outpu
 	output_string(out, "#");
 	for (uint32_t remaining = columns->chosen; remaining;)
 		output_printf(out, "%s ", fields[take_column(&remaining)].heading);
-	output_string(out, "  FUNCTION\n");
+	output_string(out,
+		      columns->selection->source_lines ? "  FUNCTION [SOURCE]\n" : "  FUNCTION\n");
 }
 
 void line_columns_print_blank(const struct line_columns *columns, struct output *out)

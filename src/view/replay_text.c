@@ -42,6 +42,14 @@ struct text text_from(char *bytes)
 	return (struct text){ bytes, length };
 }
 
+// `text` may be NULL.
+static char *comment_of(const struct line_texts *texts, const char *text)
+{
+	if (!text || texts->no_comment)
+		return xstrdup("");
+	return xasprintf(texts->color ? STYLE_GRAY " /* %s */" STYLE_RESET : " /* %s */", text);
+}
+
 static void make_texts(struct line_texts *texts, uint32_t function)
 {
 	const char *name = selection_name(texts->selection, function);
@@ -49,17 +57,16 @@ static void make_texts(struct line_texts *texts, uint32_t function)
 					  COLOR_NONE;
 	const char *on = color ? color_codes[color] : "", *off = color ? STYLE_RESET : "";
 	const char *parentheses = *name && name[strlen(name) - 1] == ')' ? "" : "()";
+	_cleanup_free_ char *source =
+		comment_of(texts, selection_source(texts->selection, function));
+	_cleanup_free_ char *closing = comment_of(texts, name);
 	struct text *lines = texts->plain[function];
 
-	lines[LINE_OPEN] = text_from(xasprintf("%s%s%s%s {\n", on, name, off, parentheses));
-	lines[LINE_LEAF] = text_from(xasprintf("%s%s%s%s;\n", on, name, off, parentheses));
-	if (texts->no_comment)
-		lines[LINE_CLOSE] = text_from(xstrdup("}\n"));
-	else if (texts->color)
-		lines[LINE_CLOSE] =
-			text_from(xasprintf("}" STYLE_GRAY " /* %s */" STYLE_RESET "\n", name));
-	else
-		lines[LINE_CLOSE] = text_from(xasprintf("} /* %s */\n", name));
+	lines[LINE_OPEN] =
+		text_from(xasprintf("%s%s%s%s {%s\n", on, name, off, parentheses, source));
+	lines[LINE_LEAF] =
+		text_from(xasprintf("%s%s%s%s;%s\n", on, name, off, parentheses, source));
+	lines[LINE_CLOSE] = text_from(xasprintf("}%s\n", closing));
 	lines[LINE_OPEN].name_end = strlen(on) + strlen(name) + strlen(off);
 	lines[LINE_LEAF].name_end = lines[LINE_OPEN].name_end;
 	lines[LINE_CLOSE].name_end = 1;

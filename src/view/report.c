@@ -77,17 +77,14 @@ static void side_deinit(struct side *side)
 }
 
 static void add_rows(struct table *table, struct side *side, struct selection *selection,
-		     bool is_other)
+		     bool is_other, struct map *rows)
 {
 	unsigned needs = table_needs(table);
-	_cleanup_map_ struct map rows = {};
 
 	profile_init(&side->profile, selection,
 		     (struct profile_options){ needs & NEEDS_SPREADS, needs & NEEDS_HISTOGRAMS,
 					       table->options->count_inherited });
 	side->numbers = xcalloc(side->profile.row_count, sizeof(*side->numbers));
-	for (size_t i = 0; i < table->rows.count; i++)
-		map_set_text(&rows, table->rows.items[i].name, i + 1);
 	for (size_t i = 0; i < side->profile.row_count; i++) {
 		const struct profile_row *sums = &side->profile.rows[i];
 
@@ -95,11 +92,15 @@ static void add_rows(struct table *table, struct side *side, struct selection *s
 			continue;
 
 		const char *name = selection_name(selection, sums->function);
-		size_t number = map_get_text(&rows, name);
+		size_t number = map_get_text(rows, name);
 
 		side->numbers[i] = function_numbers_of(selection, &side->profile, i);
-		if (!number)
-			array_push(&table->rows, (struct row){ .name = name });
+		if (!number) {
+			array_push(
+				&table->rows,
+				(struct row){ .name = selection_label(selection, sums->function) });
+			map_set_text(rows, name, table->rows.count);
+		}
 
 		struct row *row = number ? &table->rows.items[number - 1] :
 					   array_last(&table->rows);
@@ -131,6 +132,7 @@ struct error *report(struct selection *selection, struct selection *other,
 {
 	_cleanup_(side_deinit) struct side base = {}, compared = {};
 	_cleanup_table_ struct table table = {};
+	_cleanup_map_ struct map rows = {}; // by name, which stays the same when a function moves
 	struct report_options options = *given;
 
 	if (options.subject != REPORT_FUNCTIONS)
@@ -143,9 +145,11 @@ struct error *report(struct selection *selection, struct selection *other,
 		log_warning(
 			"-f replaces the fields of --avg-total and --avg-self; -f +FIELD adds to them");
 	TRY(table_init(&table, &options, other));
-	add_rows(&table, &base, selection, false);
+	if (selection->source_lines && options.format == REPORT_ALIGNED)
+		table.name_heading = "Function [Source]";
+	add_rows(&table, &base, selection, false, &rows);
 	if (other) {
-		add_rows(&table, &compared, other, true);
+		add_rows(&table, &compared, other, true, &rows);
 		table.paths[0] = selection->trace->path;
 		table.paths[1] = other->trace->path;
 	}

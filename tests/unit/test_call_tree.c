@@ -50,7 +50,7 @@ static int write_trace(void **state)
 	if (!mkdtemp(model->path) || trace_writer_create(model->path, false, &writer))
 		return -1;
 
-	uint32_t module = trace_writer_add_module(writer, "/sample", "");
+	uint32_t module = trace_writer_add_module(writer, "/sample", "", 0);
 
 	for (int i = 0; i < 2 * NAMES; i++)
 		trace_writer_add_function(

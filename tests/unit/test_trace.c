@@ -49,7 +49,7 @@ static struct events invent_events(uint64_t seed)
 
 static void write_catalog(struct trace_writer *writer)
 {
-	uint32_t module = trace_writer_add_module(writer, "/lib/sample.so", "c0ffee");
+	uint32_t module = trace_writer_add_module(writer, "/lib/sample.so", "c0ffee", 0);
 
 	for (uint32_t id = 1; id <= FUNCTIONS; id++) {
 		_cleanup_free_ char *name = xasprintf("f%u", id);

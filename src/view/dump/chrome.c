@@ -47,16 +47,24 @@ static inline char *begin_event(struct chrome *chrome, const struct step *step, 
 	return put_label(out, at, &chrome->owners[step->stream]);
 }
 
-static void print_values(struct dump *dump, const struct step *step)
+static void print_details(struct dump *dump, const struct step *step)
 {
-	const char *text = dump_note_text(dump, step->note);
+	const char *source = selection_source(dump->selection, step->call->function);
 	bool is_result = step->event->kind == EVENT_EXIT;
-	_cleanup_free_ char *shown = xasprintf(is_result ? "%s" : "(%s)", text);
 
-	output_string(dump->out,
-		      is_result ? ",\"args\":{\"retval\":" : ",\"args\":{\"arguments\":");
-	dump_quoted(dump, shown, quote_json);
-	output_string(dump->out, "}}");
+	if (step->note) {
+		_cleanup_free_ char *shown =
+			xasprintf(is_result ? "%s" : "(%s)", dump_note_text(dump, step->note));
+
+		output_string(dump->out,
+			      is_result ? ",\"args\":{\"retval\":" : ",\"args\":{\"arguments\":");
+		dump_quoted(dump, shown, quote_json);
+	}
+	if (source) {
+		output_string(dump->out, step->note ? ",\"srcline\":" : ",\"args\":{\"srcline\":");
+		dump_quoted(dump, source, quote_json);
+	}
+	output_string(dump->out, step->note || source ? "}}" : "}");
 }
 
 static inline void print_call(struct chrome *chrome, const struct step *step)
@@ -65,12 +73,12 @@ static inline void print_call(struct chrome *chrome, const struct step *step)
 	char *at = begin_event(chrome, step, event_closes(step->event->kind) ? 'E' : 'B');
 
 	at = put_label(dump->out, at, dump_label(dump, step->call->function, quote_json));
-	if (likely(!step->note)) {
+	if (likely(!step->note && !dump->selection->source_lines)) {
 		output_commit(dump->out, put_literal(at, "}"));
 		return;
 	}
 	output_commit(dump->out, at);
-	print_values(dump, step);
+	print_details(dump, step);
 }
 
 static void print_instant(struct chrome *chrome, const struct step *step)

@@ -1,0 +1,35 @@
+#include "record/trimming.h"
+
+void trimmer_estimate(struct trimmer *trimmer, struct events *events)
+{
+	array_for_each(event, events) {
+		// A call with a result was seen to return.
+		bool was_seen = event > events->items && event[-1].kind == EVENT_VALUES;
+
+		if (event->kind == EVENT_EXIT && !was_seen && event->time > trimmer->time)
+			event->time = trimmer->time + (event->time - trimmer->time + 1) / 2;
+		trimmer->time = event->time;
+	}
+}
+
+bool trimmer_limit_depth(struct trimmer *trimmer, uint32_t most, struct events *events)
+{
+	size_t kept = 0, count = events->count;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = &events->items[i];
+		// Values go with the event after them.
+		bool precedes_entry = event->kind == EVENT_VALUES && i + 1 < count &&
+				      event_opens(event[1].kind);
+
+		trimmer->depth += event_opens(event->kind);
+
+		bool is_kept = trimmer->depth + precedes_entry <= most || event->kind == EVENT_LOST;
+
+		trimmer->depth -= event_closes(event->kind);
+		if (is_kept)
+			events->items[kept++] = *event;
+	}
+	events->count = kept;
+	return kept < count;
+}
