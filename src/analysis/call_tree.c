@@ -174,14 +174,14 @@ static bool count_in_parallel(const struct job *job, struct paths *paths)
 	bool is_whole = sweep_run(&(struct sweep){ workers, sizeof(*workers), count, count_chunk },
 				  job->selection);
 
+	if (is_whole) {
+		*paths = workers[0].paths;
+		workers[0].paths = (struct paths){};
+	}
 	for (size_t i = 0; i < count; i++) {
-		if (is_whole && !i) {
-			*paths = workers[i].paths;
-		} else {
-			if (is_whole)
-				paths_merge(paths, &workers[i].paths);
-			paths_deinit(&workers[i].paths);
-		}
+		if (is_whole)
+			paths_merge(paths, &workers[i].paths);
+		paths_deinit(&workers[i].paths);
 		array_free(&workers[i].stack);
 		array_free(&workers[i].adopted);
 	}

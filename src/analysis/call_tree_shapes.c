@@ -4,7 +4,7 @@
 void call_tree_focus(struct call_tree *ret, const struct call_node *root, uint32_t function)
 {
 	_cleanup_paths_ struct paths paths;
-	ARRAY(uint32_t) ids = {}; // by depth
+	_cleanup_free_ uint32_t *ids = xcalloc(root->size, sizeof(*ids)); // by depth
 
 	paths_init(&paths);
 
@@ -15,18 +15,14 @@ void call_tree_focus(struct call_tree *ret, const struct call_node *root, uint32
 			node++;
 			continue;
 		}
-		array_extend(&ids, node->depth);
-		ids.items[node->depth - 1] = top;
+		ids[node->depth - 1] = top;
 		for (const struct call_node *end = node + node->size; node < end; node++) {
-			uint32_t id =
-				paths_child(&paths, ids.items[node->depth - 1], node->function);
+			uint32_t id = paths_child(&paths, ids[node->depth - 1], node->function);
 
-			array_extend(&ids, node->depth + 1);
-			ids.items[node->depth] = id;
+			ids[node->depth] = id;
 			path_add(&paths.items[id], &node->numbers);
 		}
 	}
-	array_free(&ids);
 	paths_to_tree(&paths, ret);
 }
 
@@ -53,7 +49,7 @@ bool call_tree_invert(struct call_tree *ret, const struct call_node *root, uint3
 			struct call_numbers numbers = node->numbers;
 
 			id = paths_child(&paths, id, caller->function);
-			array_extend(&covered, paths.count);
+			array_extend(&covered, id + 1UL);
 			if (node - root < covered.items[id])
 				numbers.total.sum = 0;
 			else

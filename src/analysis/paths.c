@@ -78,7 +78,7 @@ void path_add(struct path *path, const struct call_numbers *numbers)
 
 void paths_merge(struct paths *paths, const struct paths *other)
 {
-	_cleanup_free_ uint32_t *ids = xcalloc(other->count, sizeof(*ids));
+	_cleanup_free_ uint32_t *ids = xcalloc(other->count + 1, sizeof(*ids));
 
 	// A path is always added after its parent.
 	for (size_t i = 1; i < other->count; i++) {

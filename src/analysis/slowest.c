@@ -28,7 +28,7 @@ static int compare_calls(const void *left, const void *right)
 static void drop_quick_calls(struct ranking *ranking)
 {
 	array_sort(&ranking->calls, compare_calls);
-	if (ranking->calls.count >= ranking->wanted) {
+	if (ranking->calls.count > ranking->wanted) {
 		ranking->calls.count = ranking->wanted;
 		ranking->least_total = array_last(&ranking->calls)->total;
 	}
@@ -128,6 +128,8 @@ void excerpt_init(struct excerpt *excerpt, struct selection *selection,
 
 	*excerpt = (struct excerpt){
 		.call = *call,
+		.trace = selection->trace,
+		.damaged_chunks = selection->trace->damaged_chunks,
 		.walk = has_fibers ? walk_create_with_notes(selection) :
 				     walk_create_part(selection, &call->stream, 1, call->start),
 	};
@@ -136,6 +138,7 @@ void excerpt_init(struct excerpt *excerpt, struct selection *selection,
 void excerpt_deinit(struct excerpt *excerpt)
 {
 	walk_free(excerpt->walk);
+	excerpt->trace->damaged_chunks = excerpt->damaged_chunks;
 }
 
 static bool opens_call(const struct excerpt *excerpt, const struct step *step)

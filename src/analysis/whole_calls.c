@@ -15,6 +15,7 @@ struct whole_calls {
 	struct walk *walk;
 	size_t stream_count;
 	struct open_calls *stacks; // by stream; the items above the walk's depth are spare
+	ARRAY(struct open_calls) idle; // stacks that were emptied, for any stream to take
 	struct map suspended; // from a fiber and a depth on it, to a struct open_call
 	struct open_calls stranded;
 	uint64_t last_id;
@@ -59,6 +60,9 @@ void whole_calls_free(struct whole_calls *calls)
 	open_calls_deinit(&calls->stranded);
 	for (size_t i = 0; i < calls->stream_count; i++)
 		open_calls_deinit(&calls->stacks[i]);
+	array_for_each(stack, &calls->idle)
+		open_calls_deinit(stack);
+	array_free(&calls->idle);
 	buffer_deinit(&calls->given.note);
 	walk_free(calls->walk);
 	free(calls->stacks);
@@ -95,6 +99,8 @@ static void open_call(struct whole_calls *calls, const struct step *step)
 	struct open_calls *stack = &calls->stacks[step->stream];
 	uint32_t kind = step->event->kind;
 
+	if (!step->depth && calls->idle.count)
+		*stack = calls->idle.items[--calls->idle.count];
 	array_extend(stack, step->depth + 1);
 
 	struct open_call *call = &stack->items[step->depth];
@@ -134,8 +140,13 @@ static const struct whole_call *give(struct whole_calls *calls, struct open_call
 // NULL if there is nothing to give yet.
 static const struct whole_call *close_call(struct whole_calls *calls, const struct step *step)
 {
-	struct open_call *call = &calls->stacks[step->stream].items[step->depth];
+	struct open_calls *stack = &calls->stacks[step->stream];
+	struct open_call *call = &stack->items[step->depth];
 
+	if (!step->depth) {
+		array_push(&calls->idle, *stack);
+		*stack = (struct open_calls){};
+	}
 	if (!call->whole.id)
 		return NULL;
 	call->whole.end = step->event->time;

@@ -99,6 +99,12 @@ static void write_now(struct output *out, const void *bytes, size_t size)
 		out->failure = errno;
 }
 
+void output_abandon(struct output *out)
+{
+	if (!out->used && !out->flushes)
+		out->failure = ECANCELED;
+}
+
 struct error *output_deinit(struct output *out)
 {
 	output_flush(out);
@@ -122,7 +128,10 @@ void output_flush(struct output *out)
 {
 	if (out->is_on_screen)
 		progress_end();
-	if (!out->html && ++out->flushes == FLUSHES_BEFORE_COURIER && !out->failure &&
+	if (!out->flushes++ && out->replaces && !out->failure && is_file(out->fd) &&
+	    ftruncate(out->fd, 0) < 0)
+		out->failure = errno;
+	if (out->flushes == FLUSHES_BEFORE_COURIER && !out->html && !out->failure &&
 	    is_file(out->fd))
 		out->courier = start_courier(out->fd);
 	if (out->courier) {

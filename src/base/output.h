@@ -12,6 +12,7 @@ struct output {
 	bool color;
 	bool is_on_screen; // its first text ends the progress line, which would garble it
 	const char *path; // for messages; NULL for standard output
+	bool replaces; // the file is emptied when the first text is written
 	int failure; // an errno value
 	char *buffer;
 	size_t used;
@@ -23,6 +24,8 @@ struct output {
 void output_init(struct output *out, int fd, bool color);
 // Makes the output, which is still empty, a web page that shows its text and colors.
 void output_begin_html(struct output *out);
+// If there is no text yet, none will be written, and the file stays as it was.
+void output_abandon(struct output *out);
 // Writes what is left, and reports the first failure.
 struct error *output_deinit(struct output *out);
 

@@ -72,7 +72,7 @@ static struct error *open_file(const struct settings *settings, const struct tra
 		return error_hint(error_usage("%s is part of the trace", path),
 				  "give -o another file");
 
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
 
 	if (fd < 0)
 		return error_hint(error_errno("cannot create %s", path),
@@ -80,6 +80,7 @@ static struct error *open_file(const struct settings *settings, const struct tra
 	signal(SIGPIPE, SIG_IGN);
 	output_init(out, fd, settings->color == COLOR_ALWAYS);
 	out->path = path;
+	out->replaces = true;
 	return NULL;
 }
 
@@ -100,6 +101,8 @@ struct error *open_destination(const struct settings *settings, const struct tra
 struct error *finish_analysis(struct error *err, const struct selection *selection,
 			      const struct selection *other, struct output *out)
 {
+	if (err)
+		output_abandon(out);
 	err = error_first(err, close_output(out));
 	trace_warn_of_gaps(selection->trace);
 	if (other && other->trace)

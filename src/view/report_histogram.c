@@ -64,11 +64,14 @@ static void print_aligned(const struct chart *chart, struct output *out)
 		tallest = MAX(tallest, chart->bars[i].calls);
 	for (const struct bar *bar = chart->bars; bar < chart->bars + chart->bar_count; bar++) {
 		so_far += bar->calls;
+
+		// Rounded down, so that 100% is said only when it is true.
+		uint64_t hundredths = so_far * 10000 / chart->calls;
+
 		print_time("  ", bar->from, out);
 		print_time("  ", bar->to, out);
 		output_printf(out, "  %10" PRIu64 "  %7.2f%%%s", bar->calls,
-			      (double)(so_far * 10000 / chart->calls) / 100,
-			      bar->calls ? "  " : "");
+			      (double)hundredths / 100, bar->calls ? "  " : "");
 		// Rounded up: a lone slow call is what one looks for.
 		output_repeat(out, '#', (bar->calls * BAR_WIDTH + tallest - 1) / tallest);
 		output_string(out, "\n");

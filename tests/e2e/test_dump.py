@@ -18,6 +18,7 @@ import trace_files
 from harness import CALLSIGHT, as_uftrace, callsight, counts, debian_uftrace, events, table
 from invented import HOSTILE, call, write_calls, write_hostile_names, write_values
 from recording import workload
+from test_scale import peak_megabytes
 
 FORMATS = ["raw", "chrome", "perfetto", "pprof", "speedscope", "svg", "flame-graph", "graphviz",
            "mermaid", "mermaid-text", "csv", "jsonl", "html"]
@@ -230,6 +231,11 @@ def test_the_suffix_chooses_the_format(orchard):
     assert b"usleep" in gzip.decompress(Path("a.pb.gz").read_bytes())
 
 
+def test_an_earlier_file_is_replaced_whole(orchard):
+    callsight("record", orchard)
+    assert len(dump("jsonl")) > len(dump("jsonl", "-D", 1)) > len(dump("jsonl", "-t", "1m")) == 0
+
+
 def test_an_empty_selection_is_still_valid(orchard):
     callsight("record", orchard)
     nothing = "-t", "1m"
@@ -249,6 +255,17 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_an_error(line):
             in callsight(*line.split(), "-o", "/dev/full", status=1).stderr)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("step", ["calls=3000000", "short=50000"])
+def test_memory_does_not_follow_the_calls(build, step):
+    callsight("record", "--no-libcall", workload(build), step)
+    peaks = [peak_megabytes(*line.split()) for line in [
+        *(f"dump --format={name}" for name in FORMATS), "graph", "graph -D 99", "replay --fold",
+        "replay --slowest 5 work"]]
+    # AddressSanitizer holds on to freed memory.
+    assert b"__asan_init" in CALLSIGHT.read_bytes() or max(peaks) < 40
+
+
 def test_mistakes_destroy_nothing(orchard):
     callsight("record", orchard)
     Path("kept").write_text("kept")
@@ -263,6 +280,8 @@ def test_mistakes_destroy_nothing(orchard):
         ("-o link", 2, "is part of the trace"),
     ]:
         assert words in callsight("dump", *line.split(), status=status).stderr
+    for line in "graph typo", "replay --slowest 1 typo", "report --histogram typo":
+        callsight(*line.split(), "--format=html", "-o", "kept", status=1)
     assert Path("kept").read_text() == "kept" and counts() == before
 
     screen, terminal = pty.openpty()

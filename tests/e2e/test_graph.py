@@ -150,6 +150,17 @@ def test_each_program_has_a_graph_and_each_task_a_place(build, orchard):
     assert len(lives) == 5 and lives[0] > lives[3] > 2000  # orchard sleeps for 2 ms
 
 
+@pytest.mark.smoke
+def test_a_damaged_chunk_costs_only_its_calls_and_is_counted_once(build):
+    callsight("record", "--no-libcall", workload(build), "calls=200000")
+    with open("callsight.data/events", "r+b") as file:
+        file.seek(Path(file.name).stat().st_size // 2)
+        file.write(b"damage")
+    assert 150000 < nodes()["workload", "main", "work"][0] == counts()["work"] < 200000
+    for line in "graph", "dump --format=pprof", "replay --fold --slowest 1 main":
+        assert "is damaged: 1 of its" in callsight(*line.split()).stderr
+
+
 def test_a_very_deep_tree_needs_no_deep_stack():
     depth = 200000
     write_calls("callsight.data", ["f"], [(17, 0)] * depth + [(0, 1)] * depth)
