@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/late_library.h"
-#include "script/language.h"
+#include "script/interpreter.h"
 
 enum { HANDLER_INDEX = 1, FIRST_CALLBACK_INDEX = 2 };
 
@@ -222,4 +222,5 @@ static void finish(void)
 	flush();
 }
 
-const struct language lua_language = { ".lua", "--", start, load, begin, call, end, flush, finish };
+const struct interpreter lua_interpreter = { ".lua", "--", start, load,	 begin,
+					     call,   end,  flush, finish };

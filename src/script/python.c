@@ -3,7 +3,7 @@
 #include <Python.h>
 
 #include "base/late_library.h"
-#include "script/language.h"
+#include "script/interpreter.h"
 
 enum { OLDEST_MINOR = 9, NEWEST_MINOR = 30 };
 
@@ -285,4 +285,5 @@ static void finish(void)
 						     xstrdup("its last output was not written") };
 }
 
-const struct language python_language = { ".py", "#", start, load, begin, call, end, flush, finish };
+const struct interpreter python_interpreter = { ".py", "#", start, load,  begin,
+						call,  end, flush, finish };

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "script/language.h"
+#include "script/interpreter.h"
 
 enum { LARGEST_SCRIPT = 64 << 20 };
 
@@ -14,7 +14,7 @@ const char *const callback_names[CALLBACK_COUNT] = {
 	"uftrace_begin", "uftrace_entry", "uftrace_exit", "uftrace_event", "uftrace_end",
 };
 
-static const struct language *const languages[] = { &python_language, &lua_language };
+static const struct interpreter *const interpreters[] = { &python_interpreter, &lua_interpreter };
 
 struct known_function {
 	char *name; // NULL until it is first called
@@ -29,7 +29,7 @@ struct followed_stream {
 
 struct script {
 	struct script_options options;
-	const struct language *language;
+	const struct interpreter *interpreter;
 	struct script_definitions definitions;
 	struct script_stop stop;
 	bool begun;
@@ -40,17 +40,17 @@ struct script {
 	ARRAY(struct followed_stream) streams;
 };
 
-static struct error *read_script(const char *path, const struct language **language,
+static struct error *read_script(const char *path, const struct interpreter **interpreter,
 				 struct buffer *source)
 {
 	const char *extension = strrchr(path_name(path), '.') ?: "";
 
-	*language = NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
-		if (text_equal(extension, languages[i]->extension))
-			*language = languages[i];
+	*interpreter = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++) {
+		if (text_equal(extension, interpreters[i]->extension))
+			*interpreter = interpreters[i];
 	}
-	if (!*language)
+	if (!*interpreter)
 		return error_hint(error_usage("cannot tell the language of the script %s", path),
 				  "end its name with .py or .lua");
 	if (!read_file(path, LARGEST_SCRIPT, source))
@@ -63,12 +63,12 @@ struct error *script_read_options(const char *path, struct strings *lines)
 {
 	_cleanup_buffer_ struct buffer source = {};
 	_cleanup_strings_ struct strings all = {};
-	const struct language *language;
+	const struct interpreter *interpreter;
 
-	TRY(read_script(path, &language, &source));
+	TRY(read_script(path, &interpreter, &source));
 	text_split((const char *)source.items, "\r\n", &all);
 	array_for_each(line, &all) {
-		if (!text_starts_with(*line, language->comment))
+		if (!text_starts_with(*line, interpreter->comment))
 			continue;
 
 		const char *comment = *line + strspn(*line, "#- \t");
@@ -109,9 +109,9 @@ struct error *script_open(const struct script_options *options, struct script **
 	int status;
 
 	script->options = *options;
-	TRY(read_script(options->path, &script->language, &source));
-	TRY(script->language->start(&script->stop));
-	script->language->load(options->path, &source, &script->definitions);
+	TRY(read_script(options->path, &script->interpreter, &source));
+	TRY(script->interpreter->start(&script->stop));
+	script->interpreter->load(options->path, &source, &script->definitions);
 
 	struct error *err = compile_patterns(script);
 
@@ -130,14 +130,14 @@ static bool takes(const struct script *script, enum callback callback)
 static void flush(struct script *script)
 {
 	if (!script->stop.cause)
-		script->language->flush();
+		script->interpreter->flush();
 }
 
 bool script_begin(struct script *script)
 {
 	script->begun = true;
 	if (takes(script, CALLBACK_BEGIN))
-		script->language->begin(&script->options);
+		script->interpreter->begin(&script->options);
 	flush(script);
 	return !script->stop.cause;
 }
@@ -176,7 +176,7 @@ static void call_back(struct script *script, enum callback callback, struct scri
 {
 	context->values = script->values.items;
 	context->value_count = script->values.count;
-	script->language->call(callback, context);
+	script->interpreter->call(callback, context);
 	script_values_clear(&script->values);
 }
 
@@ -302,8 +302,8 @@ static struct error *explain_stop(const struct script *script, int *status)
 struct error *script_close(struct script *script, int *status)
 {
 	if (script->begun && takes(script, CALLBACK_END))
-		script->language->end();
-	script->language->finish();
+		script->interpreter->end();
+	script->interpreter->finish();
 
 	struct error *err = explain_stop(script, status);
 

@@ -43,7 +43,7 @@ struct script_stop {
 	char *traceback; // of STOP_FAILED
 };
 
-struct language {
+struct interpreter {
 	const char *extension;
 	const char *comment; // what starts one
 	// Starts the interpreter. It will fill in `stop` when the script exits or fails.
@@ -57,4 +57,4 @@ struct language {
 	void (*finish)(void);
 };
 
-extern const struct language python_language, lua_language;
+extern const struct interpreter python_interpreter, lua_interpreter;
