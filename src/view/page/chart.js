@@ -25,7 +25,7 @@ class Chart {
     this.spacer = create("div");
     this.painter = new Painter(this.canvas, functions);
     this.first = lanes.reduce((first, { rows }) => Math.min(first, rows[0][0].start), Infinity);
-    this.last = lanes.reduce((last, { rows }) => Math.max(last, rows[0][rows[0].length - 1].end), 0);
+    this.last = lanes.reduce((last, { rows }) => Math.max(last, rows[0].slice(-1)[0].end), 0);
     this.first = Math.min(this.first, this.last);
     this.from = this.first;
     this.to = Math.max(this.last, this.first + NARROWEST_VIEW);
@@ -54,7 +54,10 @@ class Chart {
     return this.from + x / this.frame.clientWidth * (this.to - this.from);
   }
 
-  /** From the top of all that can be scrolled to. @param {Place} place */
+  /**
+   * From the top of all that can be scrolled to.
+   * @param {Place} place
+   */
   yOf({ lane, depth }) {
     const above = this.lanes.slice(0, this.lanes.indexOf(lane));
     return above.reduce((y, each) => y + laneHeight(each), RULER_HEIGHT) + labelHeight(lane) +
@@ -67,7 +70,7 @@ class Chart {
 
     const height = this.lanes.reduce((sum, lane) => sum + laneHeight(lane), RULER_HEIGHT);
     this.canvas.style.width = `${clientWidth}px`;
-    this.canvas.style.height = `${clientHeight - 1}px`;
+    this.canvas.style.height = `${clientHeight}px`;
     this.spacer.style.height = `${Math.max(height - clientHeight, 0)}px`;
     this.painter.paint(this);
     this.frame.dataset.view = `${this.from} ${this.to}`;
@@ -78,7 +81,10 @@ class Chart {
     this.paintRequest = requestAnimationFrame(() => this.paint());
   }
 
-  /** Shows that stretch, as far as the trace has it. @param {number} from @param {number} to */
+  /**
+   * Shows that stretch, as far as the trace has it.
+   * @param {number} from @param {number} to
+   */
   show(from, to) {
     const length = Math.max(Math.min(to - from, this.last - this.first), NARROWEST_VIEW);
     this.from = Math.max(Math.min((from + to - length) / 2, this.last - length), this.first);
@@ -90,7 +96,10 @@ class Chart {
     this.show(this.first, this.last);
   }
 
-  /** Keeps `time` where it is: by default the selected span, if it is in view. @param {number} factor */
+  /**
+   * Keeps `time` where it is: by default the selected span, if it is in view.
+   * @param {number} factor
+   */
   zoom(factor, time = this.focusTime()) {
     factor = Math.min(factor, (this.to - this.from) / NARROWEST_VIEW);
     this.show(time - (time - this.from) / factor, time + (this.to - time) / factor);
@@ -116,7 +125,10 @@ class Chart {
     this.repaint();
   }
 
-  /** Selects a span and brings it into view. @param {Place | null} place */
+  /**
+   * Selects a span and brings it into view.
+   * @param {Place | null} place
+   */
   reveal(place) {
     if (!place) return;
 
@@ -166,7 +178,8 @@ class Chart {
     if (!places.length) return;
     places.sort((a, b) => direction * (spanAt(a).start - spanAt(b).start) || direction);
 
-    const place = places[(places.findIndex((each) => spanAt(each) === current) + 1) % places.length];
+    const here = places.findIndex((each) => spanAt(each) === current);
+    const place = places[(here + 1) % places.length];
     const { start, end } = spanAt(place);
     if (this.xOf(end) - this.xOf(start) < 4) this.zoomTo(place);
     else this.reveal(place);
@@ -182,7 +195,8 @@ class Chart {
     const { lane, depth, index } = this.selected, { start, end } = spanAt(this.selected);
     const other = this.lanes[this.lanes.indexOf(lane) + lanes];
     if (lanes && other) {
-      this.reveal(longestBetween(other, 0, this.from, this.to) || { lane: other, depth: 0, index: 0 });
+      const inView = longestBetween(other, 0, this.from, this.to);
+      this.reveal(inView || { lane: other, depth: 0, index: 0 });
     } else if (rows) {
       // The neighbours of a span may touch its ends.
       const inset = end > start ? 0.25 : 0;
@@ -218,8 +232,8 @@ class Chart {
       const depth = Math.floor((y - labelHeight(lane)) / ROW_HEIGHT);
       if (depth < 0) return { place: null, label: y >= 0 && lane.label ? lane : null };
       if (depth < shownRows(lane)) {
-        const place = longestBetween(lane, depth, this.timeOf(offsetX - 1), this.timeOf(offsetX + 1));
-        return { place, label: null };
+        const from = this.timeOf(offsetX - 1), to = this.timeOf(offsetX + 1);
+        return { place: longestBetween(lane, depth, from, to), label: null };
       }
       y -= laneHeight(lane);
     }
@@ -262,7 +276,8 @@ class Chart {
     const unit = event.deltaMode ? ROW_HEIGHT : 1;
     element("tooltip").hidden = true;
     if (event.ctrlKey || event.metaKey) {
-      this.zoom(Math.exp(-Math.max(Math.min(event.deltaY * unit, 50), -50) / 100), this.timeOf(event.offsetX));
+      const turn = Math.max(Math.min(event.deltaY * unit, 50), -50);
+      this.zoom(Math.exp(-turn / 100), this.timeOf(event.offsetX));
     } else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
       this.pan((event.deltaX || event.deltaY) * unit / this.frame.clientWidth);
     } else {

@@ -2,9 +2,13 @@
 // beside a million quick ones.
 "use strict";
 
-const PLOT_MARGINS = { left: 44, right: 22, top: 26, bottom: 26 };
+const PLOT_MARGINS = { left: 44, right: 28, top: 26, bottom: 26 };
 
-/** @param {string} tag @param {Record<string, string | number>} attributes @param {...(string | Node)} children */
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...(string | Node)} children
+ */
 function createShape(tag, attributes, ...children) {
   const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, String(value));
@@ -19,32 +23,39 @@ function drawHistogram(plot, { name, numbers, bars }) {
   if (!bars.length) return;
 
   const { left, top } = PLOT_MARGINS;
-  const right = plot.clientWidth - PLOT_MARGINS.right, bottom = plot.clientHeight - PLOT_MARGINS.bottom;
+  const right = plot.clientWidth - PLOT_MARGINS.right;
+  const bottom = plot.clientHeight - PLOT_MARGINS.bottom;
   /** @param {number} time */
   const decadeOf = (time) => Math.log10(Math.max(time, 1));
-  const low = Math.floor(decadeOf(bars[0])), high = Math.ceil(decadeOf(bars[bars.length - 2]));
+  const low = Math.floor(decadeOf(bars[0]));
+  const high = Math.max(Math.ceil(decadeOf(bars[bars.length - 2])), low + 1);
   const tallest = decadeOf(Math.max(...bars.filter((_, at) => at % 3 === 2)));
   /** @param {number} time */
   const xOf = (time) => left + (right - left) * (decadeOf(time) - low) / (high - low);
   /** @param {number} count */
   const yOf = (count) => bottom - (bottom - top) * (decadeOf(count) + 0.4) / (tallest + 0.4);
   /** @param {number} x @param {number} y @param {string} anchor @param {string} text */
-  const write = (x, y, anchor, text) => plot.append(createShape("text", { x, y, "text-anchor": anchor }, text));
+  const write = (x, y, anchor, text) =>
+    plot.append(createShape("text", { x, y, "text-anchor": anchor }, text));
 
-  for (let decade = 0; decade <= tallest; decade += Math.ceil((tallest + 1) * 16 / Math.max(bottom - top, 16))) {
-    const y = yOf(10 ** decade);
+  const countStep = Math.ceil((tallest + 1) * 16 / Math.max(bottom - top, 16));
+  for (let decade = 0; decade <= tallest; decade += countStep) {
+    const y = yOf(10 ** decade), suffix = ["", "k", "M", "G", "T"][Math.floor(decade / 3)];
     plot.append(createShape("line", { x1: left, x2: right, y1: y, y2: y }));
-    write(left - 6, y + 4, "end", `${10 ** (decade % 3)}${["", "k", "M", "G", "T"][Math.floor(decade / 3)]}`);
+    write(left - 6, y + 4, "end", `${10 ** (decade % 3)}${suffix}`);
   }
   plot.append(createShape("line", { x1: left, x2: right, y1: bottom, y2: bottom }));
-  for (let decade = low; decade <= high; decade += Math.ceil((high - low) * 48 / Math.max(right - left, 48))) {
+
+  const timeStep = Math.ceil((high - low) * 48 / Math.max(right - left, 48));
+  for (let decade = low; decade <= high; decade += timeStep) {
     const x = xOf(10 ** decade);
     plot.append(createShape("line", { x1: x, x2: x, y1: bottom, y2: bottom + 4 }));
     write(x, bottom + 16, "middle", formatMoment(10 ** decade, 10 ** decade));
   }
   for (let at = 0; at < bars.length; at += 3) {
     const [from, to, count] = bars.slice(at, at + 3);
-    const box = { x: xOf(from), y: yOf(count), width: Math.max(xOf(to) - xOf(from) - 1, 1), height: bottom - yOf(count) };
+    const x = xOf(from), y = yOf(count);
+    const box = { x, y, width: Math.max(xOf(to) - x - 1, 1), height: bottom - y };
     plot.append(createShape("rect", box, createShape(
       "title", {}, `${counted(count, "call")} of ${formatTime(from)} to ${formatTime(to)}`)));
   }
@@ -53,8 +64,8 @@ function drawHistogram(plot, { name, numbers, bars }) {
   for (const column of numbers[CALLS] > 1 ? [P50, P90, P99] : []) {
     const x = xOf(numbers[column]);
     lastLabel = Math.max(x, lastLabel + 27);
-    plot.append(createShape("line", { class: "percentile", x1: x, x2: x, y1: top - 2, y2: bottom }),
-                createShape("line", { class: "percentile", x1: lastLabel, x2: x, y1: top - 8, y2: top - 2 }));
+    const points = `${lastLabel},${top - 8} ${x},${top - 2} ${x},${bottom}`;
+    plot.append(createShape("polyline", { points }));
     write(lastLabel, top - 11, "middle", COLUMNS[column]);
   }
 }

@@ -59,6 +59,8 @@
 const COLUMNS = ["Calls", "Total", "Self", "Mean", "Min", "p50", "p90", "p99", "Max"];
 const [CALLS, TOTAL, SELF, , LEAST, P50, P90, P99, MOST] = COLUMNS.keys();
 const MOST_UNFOLDED_THREADS = 4;
+// Evenly spaced to the eye, which sees little change among the greens.
+const HUES = [0, 14, 27, 39, 52, 76, 115, 155, 178, 194, 208, 224, 250, 278, 312, 338];
 
 /** @param {PageData} data @returns {Lane[]} */
 function threadLanes(data) {
@@ -78,7 +80,10 @@ function threadLanes(data) {
   });
 }
 
-/** Callees are laid out widest first. @param {PageData} data @returns {Lane[]} */
+/**
+ * Callees are laid out widest first.
+ * @param {PageData} data @returns {Lane[]}
+ */
 function flameLanes({ flame }) {
   /** @typedef {{ at: number, children: FlameNode[] }} FlameNode */
   /** @type {FlameNode[]} */
@@ -110,7 +115,10 @@ function spanAt({ lane, depth, index }) {
   return lane.rows[depth][index];
 }
 
-/** The index of the first span that ends at `time` or later. @param {Span[]} row @param {number} time */
+/**
+ * The index of the first span that ends at `time` or later.
+ * @param {Span[]} row @param {number} time
+ */
 function firstEndingFrom(row, time, low = 0) {
   for (let high = row.length; low < high;) {
     const middle = (low + high) >>> 1;
@@ -135,14 +143,20 @@ function longestBetween(lane, depth, from, to) {
   return best < 0 ? null : { lane, depth, index: best };
 }
 
-/** Three digits and a unit. @param {number} time */
+/**
+ * Three digits and a unit.
+ * @param {number} time
+ */
 function formatTime(time) {
   if (time < 1000) return `${Math.round(time)} ns`;
   const [size, unit] = time < 999.5e3 ? [1e3, "µs"] : time < 999.5e6 ? [1e6, "ms"] : [1e9, "s"];
   return `${time < 999.5e9 ? (time / size).toPrecision(3) : Math.round(time / size)} ${unit}`;
 }
 
-/** A moment, with the digits that tell it from one `step` later. @param {number} time @param {number} step */
+/**
+ * A moment, with the digits that tell it from one `step` later.
+ * @param {number} time @param {number} step
+ */
 function formatMoment(time, step) {
   const power = Math.min(Math.floor(Math.log10(Math.max(time, step, 1)) / 3), 3);
   const digits = Math.max(3 * power - Math.floor(Math.log10(Math.max(step, 1))), 0);
@@ -159,11 +173,14 @@ function counted(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** A name has the same color in every page. @param {string} name */
+/**
+ * A name has the same color in every page.
+ * @param {string} name
+ */
 function hueOf(name) {
   let hash = 0x811c9dc5;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-  return (hash >>> 8) % 360;
+  return HUES[(hash >>> 8) % HUES.length];
 }
 
 /** @param {string} id */

@@ -11,13 +11,11 @@ class Page {
     const onSelect = (place) => this.selectSpan(place);
     this.data = data;
     this.timeline = new Chart(element("timeline"), threadLanes(data), functions, {
-      label: (span) => span.merged ? `${counted(span.calls, "call")}: ${functions[span.func].name}, …` :
-        functions[span.func].name,
+      label: (span) => this.labelOf(span, counted(span.calls, "call")),
       detail: (place) => this.describeCall(spanAt(place)),
     }, onSelect);
     this.flame = new Chart(element("flame"), flameLanes(data), functions, {
-      label: (span) => span.merged ? `${counted(span.hidden, "path")}: ${functions[span.func].name}, …` :
-        functions[span.func].name,
+      label: (span) => this.labelOf(span, counted(span.hidden, "path")),
       detail: (place) => this.describePath(spanAt(place)),
     }, onSelect);
     this.chart = this.timeline;
@@ -31,7 +29,10 @@ class Page {
     this.followSystemTheme();
     this.listen();
     element("details").hidden = !functions.length;
-    if (functions.length) this.selectFunction(this.table.order[0]);
+    const busiest = functions.reduce(
+      (best, { numbers }, func) => numbers[SELF] > functions[best].numbers[SELF] ? func : best, 0);
+    if (functions.length) this.selectFunction(busiest);
+    element("functions").scrollTop = 0;
   }
 
   describeTrace() {
@@ -46,7 +47,10 @@ class Page {
       formatTime(timeline.last - timeline.first),
     ].join(" · ");
 
-    const facts = { "Command": data.command, "Recorded": data.date, "Processor": data.cpu, "Recorder": data.version };
+    const facts = {
+      "Command": data.command, "Recorded": data.date, "Processor": data.cpu,
+      "Recorder": data.version,
+    };
     for (const [label, value] of Object.entries(facts)) {
       if (value) element("facts").append(create("dt", label), create("dd", value));
     }
@@ -60,6 +64,12 @@ class Page {
     element("warning").hidden = !warnings.length;
   }
 
+  /** @param {Span} span @param {string} several */
+  labelOf(span, several) {
+    const { name } = this.data.functions[span.func];
+    return span.merged ? `${several}: ${name}, …` : name;
+  }
+
   /** @param {Span} span */
   describeCall({ start, end, hidden, merged }) {
     const length = merged ? `merged, over ${formatTime(end - start)}` : formatTime(end - start);
@@ -67,13 +77,17 @@ class Page {
     return `${length}, at ${formatMoment(start, Math.max((end - start) / 10, 1))}${inside}`;
   }
 
-  /** @param {Span} span */
+  /** @param {Span} span @returns {string} */
   describePath({ start, end, calls, merged }) {
     const share = (100 * (end - start) / (this.flame.last || 1)).toPrecision(3);
-    return `${merged ? "merged, " : ""}${formatTime(end - start)} in ${counted(calls, "call")}, ${share}% of all`;
+    const time = `${merged ? "merged, " : ""}${formatTime(end - start)}`;
+    return `${time} in ${counted(calls, "call")}, ${share}% of all`;
   }
 
-  /** What the chart does not draw one by one. @param {Chart} chart */
+  /**
+   * What the chart does not draw one by one.
+   * @param {Chart} chart
+   */
   describeMerging(chart) {
     let merged = 0, deepest = 0;
     for (const { rows } of chart.lanes) {
@@ -92,8 +106,8 @@ class Page {
       chart === this.flame ? "too narrow to see" : threshold && `under ${formatTime(threshold)}`,
       deepest >= depthLimit && `over ${depthLimit} deep`,
     ].filter(Boolean).join(" or ");
-    return `${counted(merged, chart === this.flame ? "call path" : "call")} ${reasons} are merged into ` +
-      "the striped boxes. The table counts every call.";
+    const what = counted(merged, chart === this.flame ? "call path" : "call");
+    return `${what} ${reasons} are merged into the striped boxes. The table counts every call.`;
   }
 
   /** @param {Chart} shown */
@@ -105,7 +119,9 @@ class Page {
     }
     element("tooltip").hidden = true;
     element("merged").textContent = this.describeMerging(shown);
-    element("selection").replaceChildren(...shown.selected ? shown.describe(shown.selected) : [HINT]);
+
+    const description = shown.selected ? shown.describe(shown.selected) : [HINT];
+    element("selection").replaceChildren(...description);
   }
 
   /** @param {Place} place */
@@ -131,8 +147,8 @@ class Page {
     const lane = this.timeline.lanes.find((each) => each.stream === stream);
     const end = start + this.data.functions[func].numbers[MOST];
     // A call that had to be merged is in a span of its own depth, or beneath one further out.
-    for (let level = lane ? Math.min(depth, lane.rows.length - 1) : -1; lane && level >= 0; level--) {
-      const row = lane.rows[level];
+    for (let level = Math.min(depth, this.data.depthLimit); lane && level >= 0; level--) {
+      const row = lane.rows[level] || [];
       let index = firstEndingFrom(row, start);
       while (row[index + 1] && row[index + 1].start <= start && row[index].end < end) index++;
       if (!row[index] || row[index].start > start) continue;
@@ -145,7 +161,8 @@ class Page {
 
   applySearch() {
     const text = this.search.value.toLowerCase();
-    const matches = text ? this.data.functions.map(({ name }) => name.toLowerCase().includes(text)) : null;
+    const { functions } = this.data;
+    const matches = text ? functions.map(({ name }) => name.toLowerCase().includes(text)) : null;
     this.timeline.matches = this.flame.matches = this.table.matches = matches;
     this.table.fill();
     this.chart.repaint();
@@ -225,7 +242,7 @@ class Page {
       "theme": () => this.setTheme(document.documentElement.dataset.theme !== "dark"),
       "open-help": () => this.help.showModal(),
     };
-    for (const [id, action] of Object.entries(clicks)) element(id).addEventListener("click", action);
+    for (const [id, act] of Object.entries(clicks)) element(id).addEventListener("click", act);
     this.search.addEventListener("input", () => this.applySearch());
     document.addEventListener("keydown", (event) => this.onKey(event));
     new ResizeObserver(() => {

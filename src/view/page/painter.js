@@ -44,7 +44,9 @@ class Painter {
   readTheme() {
     const shade = `${this.color("span-saturation")} ${this.color("span-lightness")}`;
     this.fills = this.hues.map((hue) => `hsl(${hue} ${shade})`);
-    [this.ink, this.faint, this.dimmed] = ["span-ink", "faint", "dimmed"].map((name) => this.color(name));
+    this.ink = this.color("span-ink");
+    this.faint = this.color("faint");
+    this.dimmed = this.color("dimmed");
 
     const tile = document.createElement("canvas");
     tile.width = tile.height = 6;
@@ -85,7 +87,8 @@ class Painter {
     pen.font = `11px ${this.color("code")}`;
     for (let depth = 0; depth < shownRows(lane); depth++) {
       const y = top + labelHeight(lane) + depth * ROW_HEIGHT;
-      if (y > -ROW_HEIGHT && y < chart.frame.clientHeight) this.paintRow(chart, lane.rows[depth], y);
+      const inView = y > -ROW_HEIGHT && y < chart.frame.clientHeight;
+      if (inView) this.paintRow(chart, lane.rows[depth], y);
     }
     if (!lane.label) return;
 
@@ -94,7 +97,7 @@ class Painter {
     pen.fillStyle = this.color("shade");
     pen.fillRect(0, top, chart.frame.clientWidth, LABEL_HEIGHT);
     pen.fillStyle = this.color("ink");
-    pen.fillText(`${more ? "▸" : "▾"} ${lane.label}${more ? `  (${counted(more, "more level")})` : ""}`,
+    pen.fillText(more ? `▸ ${lane.label}  (${counted(more, "more level")})` : `▾ ${lane.label}`,
                  12, top + LABEL_HEIGHT / 2);
   }
 
@@ -103,7 +106,7 @@ class Painter {
     const { pen } = this;
     const { matches } = chart;
     const width = chart.frame.clientWidth;
-    let painted = -2;
+    let kept = -2; // A wide span takes the pixel of a narrow one before it, unless that is a match.
     for (let i = firstEndingFrom(row, chart.from); i < row.length && row[i].start <= chart.to;) {
       let span = row[i];
       const left = Math.max(Math.floor(chart.xOf(span.start)), -2);
@@ -118,9 +121,9 @@ class Painter {
       i = next;
 
       const lit = !matches || matches[span.func];
-      const from = lit && matches ? left : Math.max(left, painted);
+      const from = Math.max(left, kept);
       const size = right - from - (right - from > 3 ? 1 : 0);
-      painted = right;
+      if (matches && lit) kept = right;
       pen.fillStyle = lit ? this.fills[span.func] : this.dimmed;
       pen.fillRect(from, y, size, ROW_HEIGHT - 1);
       if (size > 3 && (span.merged || span.hidden)) {
@@ -132,7 +135,13 @@ class Painter {
     }
   }
 
-  /** @param {string} name @param {boolean} lit @param {number} left @param {number} y @param {number} right */
+  /**
+   * @param {string} name
+   * @param {boolean} lit
+   * @param {number} left
+   * @param {number} y
+   * @param {number} right
+   */
   paintName(name, lit, left, y, right) {
     const { pen } = this;
     const room = right - left - 8;
@@ -156,8 +165,8 @@ class Painter {
     const right = Math.min(Math.floor(chart.xOf(span.end)), chart.frame.clientWidth + 4);
     this.pen.strokeStyle = this.color("ink");
     this.pen.lineWidth = 2;
-    this.pen.strokeRect(left, chart.yOf(place) - chart.frame.scrollTop, Math.max(right - left - 1, 1),
-                        ROW_HEIGHT - 1);
+    this.pen.strokeRect(left, chart.yOf(place) - chart.frame.scrollTop,
+                        Math.max(right - left - 1, 1), ROW_HEIGHT - 1);
   }
 
   /** @param {Chart} chart */
@@ -175,7 +184,7 @@ class Painter {
       pen.fillStyle = this.color("line");
       pen.fillRect(x, 4, 1, RULER_HEIGHT - 4);
       pen.fillStyle = this.faint;
-      if (tick >= 0) pen.fillText(tick ? formatMoment(tick * step, step) : "0", x + 5, RULER_HEIGHT / 2);
+      pen.fillText(tick ? formatMoment(tick * step, step) : "0", x + 5, RULER_HEIGHT / 2);
     }
   }
 }

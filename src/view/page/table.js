@@ -46,13 +46,15 @@ class FunctionTable {
     /** @param {FunctionData} a @param {FunctionData} b */
     const byName = (a, b) => Number(a.name > b.name) - Number(a.name < b.name);
     /** @param {FunctionData} a @param {FunctionData} b */
-    const byColumn = (a, b) => column === BY_NAME ? byName(a, b) : a.numbers[column] - b.numbers[column];
+    const byColumn = (a, b) =>
+      column === BY_NAME ? byName(a, b) : a.numbers[column] - b.numbers[column];
+    const direction = this.descending ? "descending" : "ascending";
     const sign = this.descending ? -1 : 1;
     this.order = [...functions.keys()].filter((func) => !matches || matches[func]).sort((a, b) =>
       sign * byColumn(functions[a], functions[b]) || byName(functions[a], functions[b]));
 
     Array.from(element("headings").children).forEach((heading, place) => {
-      if (place - 1 === column) heading.setAttribute("aria-sort", sign < 0 ? "descending" : "ascending");
+      if (place - 1 === column) heading.setAttribute("aria-sort", direction);
       else heading.removeAttribute("aria-sort");
     });
     this.body.replaceChildren();
@@ -60,7 +62,10 @@ class FunctionTable {
     element("functions").scrollTop = 0;
   }
 
-  /** Makes at least so many rows. @param {number} count */
+  /**
+   * Makes at least so many rows.
+   * @param {number} count
+   */
   grow(count) {
     const had = this.body.children.length;
     for (const func of count > had ? this.order.slice(had, count + ROWS_AT_ONCE - 1) : []) {
@@ -85,8 +90,9 @@ class FunctionTable {
       create("td", column === CALLS ? formatCount(value) : formatTime(value)));
     title.title = name;
     for (const column of [TOTAL, SELF]) {
+      const share = 100 * numbers[column] / this.largest[column];
       cells[column].className = "meter";
-      cells[column].style.setProperty("--share", `${100 * numbers[column] / this.largest[column]}%`);
+      cells[column].style.setProperty("--share", `${share}%`);
     }
     if (slowest.length) {
       cells[MOST].className = "link";
@@ -130,16 +136,18 @@ class FunctionTable {
     if (hadFocus) row.focus({ preventScroll: true });
 
     const frame = element("functions"), head = element("headings").offsetHeight;
-    frame.scrollTop = Math.min(Math.max(frame.scrollTop, row.offsetTop + row.offsetHeight - frame.clientHeight),
-                               row.offsetTop - head);
+    const least = row.offsetTop + row.offsetHeight - frame.clientHeight;
+    frame.scrollTop = Math.min(Math.max(frame.scrollTop, least), row.offsetTop - head);
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
     const place = Array.prototype.indexOf.call(this.body.children, event.target);
     /** @type {Record<string, number>} */
-    const targets = { ArrowUp: place - 1, ArrowDown: place + 1, PageUp: place - 10, PageDown: place + 10,
-                      Home: 0, End: this.body.children.length - 1, " ": place };
+    const targets = {
+      "ArrowUp": place - 1, "ArrowDown": place + 1, "PageUp": place - 10, "PageDown": place + 10,
+      "Home": 0, "End": this.body.children.length - 1, " ": place,
+    };
     if (event.key === "Enter") {
       this.onSlowest(this.order[place]);
     } else if (event.key in targets) {

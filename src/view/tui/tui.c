@@ -171,8 +171,10 @@ static void start_search(struct screen *screen)
 
 	if (text)
 		scene_search(&screen->scene, text);
-	if (text && *text)
-		pane_find(screen->shown, 1);
+	if (!text || !*text)
+		return;
+	pane_draw(screen->shown); // the box goes before a search that may be long
+	pane_find(screen->shown, 1);
 }
 
 static void end_search(struct screen *screen)
