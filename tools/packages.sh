@@ -19,7 +19,9 @@ consumer_packages=(chromium golang-go graphviz libdevel-nytprof-perl nodejs sqli
 format_packages=(clang-format-14)
 lint_packages=(clang clang-tidy-14 libclang-rt-dev libcmocka-dev shellcheck flake8 mypy)
 demo_packages=(duktape-dev)
-bench_packages=(duktape-dev time uftrace)
+bench_packages=(duktape-dev time uftrace bpfcc-tools default-jdk-headless php-cli ruby)
+# To build Perl and Tcl with probes.
+source_packages=(dpkg-dev make systemtap-sdt-dev)
 
 is_installed() {
 	dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed

@@ -61,10 +61,11 @@ make_kernel_headers() {
 	cd .. && rm -rf packages
 }
 
-# prepare NAME...
-prepare() {
+# prepare_runtimes NAME...
+prepare_runtimes() {
 	local name
 
+	install_packages "${source_packages[@]}"
 	mkdir -p "$runtimes"
 	for name; do
 		[[ ! -f $runtimes/$name/ready ]] || continue

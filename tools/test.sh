@@ -57,6 +57,7 @@ command_test() {
 	--full)
 		install_packages "${consumer_packages[@]}"
 		install_conda_consumers
+		prepare_runtimes perl_with_probes tcl_with_probes
 		test_build build false "${@:2}"
 		test_build build/sanitize true "${@:2}"
 		fuzz 60

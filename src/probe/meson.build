@@ -1,7 +1,7 @@
 # The BPF program is compiled here and embedded, so users need no compiler and no kernel headers.
 bpf_files = files(
-  'bpf/shared.h', 'bpf/state.h', 'bpf/rows.h', 'bpf/calls.h', 'bpf/fibers.h', 'bpf/perl.h',
-  'bpf/tcl.h', 'bpf/probes.bpf.c',
+  'bpf/shared.h', 'bpf/state.h', 'bpf/rows.h', 'bpf/calls.h', 'bpf/fibers.h', 'bpf/java.h',
+  'bpf/perl.h', 'bpf/tcl.h', 'bpf/probes.bpf.c',
 )
 libbpf = dependency('libbpf', version: '>= 1.0', include_type: 'system')
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()

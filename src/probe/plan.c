@@ -9,7 +9,6 @@ void probe_plan_deinit(struct probe_plan *plan)
 		free(point->description);
 	array_free(&plan->points);
 	array_free(&plan->labels);
-	free(take_ptr(plan->size_note));
 }
 
 static void add_point(struct probe_plan *plan, struct target_file *file, uint64_t address,
@@ -66,6 +65,11 @@ struct operand int_argument_operand(unsigned number)
 struct operand result_operand(void)
 {
 	return register_operand(register_of_result(), sizeof(uint64_t), false);
+}
+
+struct operand frame_operand(void)
+{
+	return register_operand(register_of_frame(), sizeof(uint64_t), false);
 }
 
 static struct error *usdt_operand(const struct target_file *file, const struct usdt *probe,

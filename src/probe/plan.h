@@ -18,7 +18,8 @@ struct probe_plan {
 	ARRAY(struct probe_point) points;
 	ARRAY(const char *) labels;
 	const char *mechanism; // "its probes", for people
-	char *size_note; // what the sizes of objects mean, where that is not plain
+	const char *unseen_remedy; // for calls that end with no return, or NULL
+	const char *size_note; // what the sizes of objects mean, where that is not plain
 };
 
 void probe_plan_deinit(struct probe_plan *plan);
@@ -40,6 +41,7 @@ bool plan_add_function(struct probe_plan *plan, struct target_file *file, const 
 struct operand argument_operand(unsigned number);
 struct operand int_argument_operand(unsigned number);
 struct operand result_operand(void);
+struct operand frame_operand(void);
 
 struct usdt_row {
 	const char *name;

@@ -241,19 +241,22 @@ void probe_session_warn(const struct probe_session *session, bool was_empty)
 		[SHORT_UNREADABLE] = "names could not be read, as their pages were not in memory",
 	};
 	const __u64 *shortfalls = session->program.status->shortfalls;
-	bool is_timed = session->request.mode == MODE_TIME;
-	uint64_t open = is_timed ? count_open_calls(session) : 0;
+	uint64_t unseen = shortfalls[SHORT_UNSEEN_END];
+	uint64_t open = session->request.mode == MODE_TIME ? count_open_calls(session) : 0;
 
 	for (size_t i = 0; i < SHORT_COUNT; i++) {
 		if (shortfalls[i] && texts[i])
 			log_warning("%llu %s", shortfalls[i], texts[i]);
 	}
-	if (is_timed && shortfalls[SHORT_UNSEEN_END])
-		log_warning("%llu calls ended without returning, and are left out",
-			    shortfalls[SHORT_UNSEEN_END]);
+	if (unseen) {
+		log_warning("%" PRIu64 " call%s ended with no return, and %s no true time", unseen,
+			    unseen == 1 ? "" : "s", unseen == 1 ? "has" : "have");
+		if (session->plan.unseen_remedy)
+			log_detail("%s", session->plan.unseen_remedy);
+	}
 	if (open)
-		log_warning("%" PRIu64 " %s not returned yet, and %s left out", open,
-			    open == 1 ? "call had" : "calls had", open == 1 ? "is" : "are");
+		log_warning("%" PRIu64 " call%s had not returned yet, and %s left out", open,
+			    open == 1 ? "" : "s", open == 1 ? "is" : "are");
 	if (session->language && target_has_changed(&session->target))
 		log_warning("%s has run another program since, which was not probed",
 			    session->target.name);

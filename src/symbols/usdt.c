@@ -97,6 +97,11 @@ int register_of_stack(void)
 	return AT(rsp);
 }
 
+int register_of_frame(void)
+{
+	return AT(rbp);
+}
+
 static bool skip(const char **at, const char *text)
 {
 	bool is_there = text_starts_with(*at, text);

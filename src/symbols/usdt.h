@@ -40,3 +40,4 @@ struct error *usdt_parse_argument(const struct elf_file *file, const char *argum
 int register_of_argument(unsigned number);
 int register_of_result(void);
 int register_of_stack(void);
+int register_of_frame(void);

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from harness import Compiler
+from running import Stage
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +26,11 @@ def own_directory(tmp_path, tmp_path_factory, monkeypatch):
 def orchard(build):
     """A small program with a fixed call tree."""
     return build("orchard.c", "-pg")
+
+
+@pytest.fixture
+def stage(build):
+    """Runs programs and the commands that look into them, and ends them all afterwards."""
+    stage = Stage(build.cache)
+    yield stage
+    stage.end()

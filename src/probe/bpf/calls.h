@@ -133,7 +133,7 @@ __noinline int close_call(struct thread *thread, __u32 depth, int is_seen)
 			time = end_recursion(thread, frame, time);
 		if (!is_seen)
 			fall_short(SHORT_UNSEEN_END, 1);
-		else if (config.mode == MODE_TIME)
+		if (config.mode == MODE_TIME)
 			add_to_row(frame->key, time);
 		if (config.mode == MODE_FLOW && frame->is_selected)
 			emit(thread, is_seen ? FLOW_RETURN : FLOW_UNSEEN_END, frame->key,
@@ -242,6 +242,27 @@ static long look_for_name(__u32 index, struct unwinding *unwinding)
 	return !frame || unwinding->depth;
 }
 
+// Likewise, for a call that came from the same instruction with the same stack pointer.
+static long look_for_twin(__u32 index, struct unwinding *unwinding)
+{
+	const struct thread *thread = unwinding->thread;
+	__u32 depth = thread->stack.depth - 1 - index;
+	const struct frame *frame = frame_at(thread, depth);
+
+	if (!frame || frame->place.level < thread->place.level)
+		return 1;
+	if (frame->key != unwinding->key || frame->place.level != thread->place.level ||
+	    frame->place.context != thread->place.context)
+		return 0;
+	unwinding->depth = depth + 1;
+	return 1;
+}
+
+static __always_inline __u32 search_length(const struct thread *thread)
+{
+	return thread->stack.depth < SEARCH_LIMIT ? thread->stack.depth : SEARCH_LIMIT;
+}
+
 __noinline int close_by_name(struct thread *thread, __u64 key)
 {
 	if (!thread)
@@ -250,10 +271,10 @@ __noinline int close_by_name(struct thread *thread, __u64 key)
 	struct unwinding search = { thread, .key = key };
 	__u32 depth = thread->stack.depth;
 
-	bpf_loop(depth < SEARCH_LIMIT ? depth : SEARCH_LIMIT, look_for_name, &search, 0);
+	bpf_loop(search_length(thread), look_for_name, &search, 0);
 	if (!search.depth)
 		return return_alone(thread, key);
-	if (config.pairing == PAIR_NAME && search.depth != depth)
+	if (config.pairing != PAIR_NAME_ALONE && search.depth != depth)
 		abandon_down_to(thread, search.depth);
 	close_call(thread, search.depth - 1, true);
 	if (config.pairing == PAIR_NAME_ALONE)
@@ -262,10 +283,21 @@ __noinline int close_by_name(struct thread *thread, __u64 key)
 }
 
 // For the pairings that go by the machine's stack or by names: what an entry shows to have ended.
-static __always_inline void close_dead_calls(struct thread *thread)
+__noinline int close_dead_calls(struct thread *thread, __u64 key)
 {
+	if (!thread)
+		return 0;
 	if (config.pairing == PAIR_STACK_POINTER) {
 		close_from_level(thread, thread->place.level, false);
+	} else if (config.pairing == PAIR_JAVA) {
+		// A method that the C1 compiler has inlined fires no return for an exception. A
+		// deeper place alone proves nothing, as the JVM moves live frames when it
+		// recompiles them.
+		struct unwinding search = { thread, .key = key };
+
+		bpf_loop(search_length(thread), look_for_twin, &search, 0);
+		if (search.depth)
+			abandon_down_to(thread, search.depth - 1);
 	} else if (config.fibers == FIBERS_BY_MACHINE_STACK && thread->has_switched) {
 		// A fiber goes on inside the C function that suspended it. A call that is no deeper
 		// belongs to a new fiber, on the stack of one that was collected.
@@ -274,6 +306,7 @@ static __always_inline void close_dead_calls(struct thread *thread)
 		if (frame && thread->place.level < frame->place.level + NESTED_CALL_STACK)
 			abandon_down_to(thread, 0);
 	}
+	return 0;
 }
 
 // Returns whether that was enough to pair the return. If not, it needs its name.

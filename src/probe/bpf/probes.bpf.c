@@ -3,6 +3,7 @@
 // which breaks exceptions and fibers.
 #include <linux/sched.h>
 
+#include "probe/bpf/java.h"
 #include "probe/bpf/perl.h"
 #include "probe/bpf/tcl.h"
 
@@ -54,6 +55,11 @@ static __always_inline void on_call(struct thread *thread, __u64 registers,
 	if (config.mode != MODE_COUNT) {
 		thread->has_switched = false;
 		thread->place = (struct place){ 0, -(__s64)thread->stack_pointer };
+		if (config.pairing == PAIR_JAVA) {
+			__s64 frame = OPERAND(4, 0);
+
+			thread->place = (struct place){ user_word(frame + sizeof(__u64)), -frame };
+		}
 		if (config.fibers == FIBERS_BY_MACHINE_STACK)
 			follow_machine_stack(thread);
 		if (config.fibers == FIBERS_OF_TCL)
@@ -62,9 +68,11 @@ static __always_inline void on_call(struct thread *thread, __u64 registers,
 	if (site->role == ROLE_SWITCH) {
 		mark_switch(thread);
 	} else if (site->role == ROLE_ENTRY) {
+		__u64 key = read_site_name(thread, registers, site);
+
 		if (config.mode != MODE_COUNT)
-			close_dead_calls(thread);
-		open_call(thread, read_site_name(thread, registers, site));
+			close_dead_calls(thread, key);
+		open_call(thread, key);
 	} else if (config.mode != MODE_COUNT && !close_without_name(thread)) {
 		close_by_name(thread, read_site_name(thread, registers, site));
 	}
@@ -76,7 +84,7 @@ static __always_inline void on_object(struct thread *thread, __u64 registers,
 	__u64 size = OPERAND(0, 0), key = read_name(thread, 0, 0, OPERAND(2, 0), OPERAND(3, -1));
 
 	admit_name(thread, key);
-	add_to_row(key, config.sizes_arrays_only && thread->text[1] != '[' ? 0 : size);
+	add_to_row(key, size);
 }
 
 static __always_inline void on_block(struct thread *thread, __u64 registers,
@@ -124,6 +132,8 @@ int on_site(void *context)
 	if (config.mode == MODE_OBJECTS) {
 		if (site->role == ROLE_OBJECT)
 			on_object(thread, registers, site);
+		else if (site->role == ROLE_JAVA_OBJECT)
+			java_object(thread, OPERAND(0, 0), OPERAND(1, 0));
 		else if (site->role == ROLE_BLOCK)
 			on_block(thread, registers, site);
 		else

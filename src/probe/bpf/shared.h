@@ -32,10 +32,11 @@ struct operand {
 // Each with its operands.
 enum role {
 	ROLE_NONE, // the site is there only to raise a semaphore
-	ROLE_ENTRY, // class, its length, method, its length
+	ROLE_ENTRY, // class, its length, method, its length, and for PAIR_JAVA the frame pointer
 	ROLE_RETURN, // the same
 	ROLE_SWITCH, // the thread is about to leave its fiber, or its own stack
 	ROLE_OBJECT, // size, none, type, its length
+	ROLE_JAVA_OBJECT, // the object, the size in words that the JVM gives
 	ROLE_LABELLED_OBJECT, // size
 	ROLE_BLOCK, // size, a factor, the block that it replaces
 	ROLE_FORWARD, // one allocation function goes on to another; `detail` is 1 for a call
@@ -52,7 +53,7 @@ enum role {
 };
 
 enum { PERL_FOUND_FOR_GOTO = 1 << 0 };
-enum { SITE_OPERANDS = 4 };
+enum { SITE_OPERANDS = 5 };
 
 struct probe_site {
 	struct operand operands[SITE_OPERANDS];
@@ -67,6 +68,7 @@ enum pairing {
 	PAIR_INNERMOST, // returns are balanced, but may bear another name
 	PAIR_NAME, // the calls above the one of that name have ended unseen
 	PAIR_NAME_ALONE, // they may belong to a suspended fiber, and stay open
+	PAIR_JAVA, // as PAIR_NAME, with help from the machine's stack
 	PAIR_STACK_POINTER, // both probes are in one C frame
 	PAIR_PERL, // by the place on Perl's context stack
 	PAIR_TCL, // by Tcl's call frame
@@ -74,6 +76,13 @@ enum pairing {
 
 // How a thread's fibers are told apart.
 enum fibers { FIBERS_UNKNOWN, FIBERS_BY_MACHINE_STACK, FIBERS_OF_TCL };
+
+// From the tables that the running JVM keeps for debuggers.
+struct java_layout {
+	__u64 class_base;
+	__u32 class_shift, has_narrow_classes, alignment;
+	__u32 class_name, class_helper, name_length, name_text;
+};
 
 // Offsets and constants from the interpreters' headers.
 struct perl_layout {
@@ -110,9 +119,9 @@ struct probe_config {
 	__u32 fibers;
 	__u32 stack_pointer; // its offset in struct pt_regs
 	__u32 has_perl_roles, has_tcl_roles;
-	__u32 sizes_arrays_only; // the runtime gives no true size for other objects
 	__u32 is_for_trace; // gives FLOW_SWITCH, and counts lost entries alone
 	__u32 class_may_be_constant; // a literal "" whose page the process has never touched
+	struct java_layout java;
 	struct perl_layout perl;
 	struct tcl_layout tcl;
 };

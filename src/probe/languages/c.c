@@ -89,12 +89,15 @@ static bool is_probed(const struct search *search, const struct target_file *fil
 		      const struct transfer *transfer)
 {
 	const char *import = elf_file_transfer_import(file->elf, transfer);
+	// An allocator may call its own function through the PLT, by another name.
+	uint64_t address = import ? elf_file_lookup_export(file->elf, import).address :
+				    transfer->target;
 
 	array_for_each(definition, &search->definitions) {
-		if (import ? definition->symbol.exported &&
-				     text_equal(import, definition->allocator->name) :
-			     definition->file == file &&
-				     definition->symbol.address == transfer->target)
+		bool is_named = import && definition->symbol.exported &&
+				text_equal(import, definition->allocator->name);
+
+		if (is_named || (definition->file == file && definition->symbol.address == address))
 			return true;
 	}
 	return false;
@@ -110,10 +113,28 @@ static bool visit(struct search *search, uint64_t address)
 	return true;
 }
 
-// What the rest of the program may call too is no helper.
-static bool is_helper(const struct symbol *function, const struct transfer *transfer)
+// Code that only allocation functions reach, as far as can be told. A PLT looks like a function.
+static bool is_helper(const struct target_file *file, const struct symbol *function,
+		      const struct transfer *transfer)
 {
-	return !transfer->is_call || !function->name || strstr(function->name, "memalign");
+	if (!function || function->exported || elf_file_transfer_import(file->elf, transfer))
+		return false;
+	// glibc's, where it has a name.
+	return !transfer->is_call || !function->name || strstr(function->name, "_mid_memalign");
+}
+
+// As when new[] is nothing but a jump to new.
+static bool starts_by_forwarding(const struct search *search, const struct definition *definition)
+{
+	struct transfers transfers = {};
+
+	elf_file_list_transfers(definition->file->elf, &definition->symbol, &transfers);
+
+	bool forwards = transfers.count && transfers.items->address == definition->symbol.address &&
+			is_probed(search, definition->file, transfers.items);
+
+	array_free(&transfers);
+	return forwards;
 }
 
 static void plan_forwards(struct search *search, struct target_file *file,
@@ -131,7 +152,7 @@ static void plan_forwards(struct search *search, struct target_file *file,
 			plan_add(search->plan, file, transfer->address, description,
 				 (struct probe_site){ .role = ROLE_FORWARD,
 						      .detail = transfer->is_call });
-		else if (next && depth && !next->exported && is_helper(next, transfer))
+		else if (depth && is_helper(file, next, transfer))
 			plan_forwards(search, file, next, name, transfer->is_call ? 0 : depth - 1);
 	}
 	array_free(&transfers);
@@ -151,6 +172,8 @@ static struct error *plan_objects(struct probe_plan *plan, struct target_file *p
 	array_for_each(definition, &search.definitions) {
 		const struct allocator *allocator = definition->allocator;
 
+		if (starts_by_forwarding(&search, definition))
+			continue;
 		plan_add(plan, definition->file, definition->symbol.address, allocator->name,
 			 (struct probe_site){ { operand_for(allocator->size),
 						operand_for(allocator->factor),
@@ -158,6 +181,8 @@ static struct error *plan_objects(struct probe_plan *plan, struct target_file *p
 					      ROLE_BLOCK });
 	}
 	array_for_each(definition, &search.definitions) {
+		if (starts_by_forwarding(&search, definition))
+			continue;
 		elf_file_read_functions(definition->file->elf);
 		plan_forwards(&search, definition->file, &definition->symbol,
 			      definition->allocator->name, HELPER_DEPTH);

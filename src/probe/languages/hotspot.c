@@ -58,8 +58,13 @@ static uint64_t static_field(const struct machine *machine, const char *type, co
 	return word_at(machine, look_up(machine, "Struct", type, field, "EntryAddressOffset"));
 }
 
+static uint64_t field_offset(const struct machine *machine, const char *type, const char *field)
+{
+	return look_up(machine, "Struct", type, field, "EntryOffsetOffset");
+}
+
 void hotspot_read_flag(const struct target *target, const struct target_file *file,
-		       const char *name, bool *value)
+		       const char *name, void *value, size_t value_size)
 {
 	const struct machine machine = { target, file };
 	const char *type = "JVMFlag";
@@ -72,15 +77,12 @@ void hotspot_read_flag(const struct target *target, const struct target_file *fi
 
 	uint64_t count = static_field(&machine, type, "numFlags");
 	uint64_t size = look_up(&machine, "Type", type, NULL, "EntrySizeOffset");
-	uint64_t name_at = look_up(&machine, "Struct", type, "_name", "EntryOffsetOffset");
-	uint64_t value_at = look_up(&machine, "Struct", type, "_addr", "EntryOffsetOffset");
+	uint64_t name_at = field_offset(&machine, type, "_name");
+	uint64_t value_at = field_offset(&machine, type, "_addr");
 
 	for (size_t i = 0; flag && i < MIN(count, MOST_ENTRIES); i++, flag += size) {
-		uint8_t byte;
-
-		if (points_to(&machine, flag + name_at, name) &&
-		    target_read(target, word_at(&machine, flag + value_at), &byte, 1)) {
-			*value = byte;
+		if (points_to(&machine, flag + name_at, name)) {
+			target_read(target, word_at(&machine, flag + value_at), value, value_size);
 			return;
 		}
 	}
@@ -91,4 +93,27 @@ unsigned hotspot_release(const struct target *target, const struct target_file *
 	const struct machine machine = { target, file };
 
 	return (uint32_t)static_field(&machine, "Abstract_VM_Version", "_vm_major_version");
+}
+
+bool hotspot_read_layout(const struct target *target, const struct target_file *file,
+			 struct java_layout *layout)
+{
+	const struct machine machine = { target, file };
+	const char *classes = "CompressedKlassPointers";
+
+	if (!look_up(&machine, "Struct", classes, "_narrow_klass._base", "EntryAddressOffset"))
+		return false;
+	*layout = (struct java_layout){
+		.class_base = static_field(&machine, classes, "_narrow_klass._base"),
+		.class_shift = static_field(&machine, classes, "_narrow_klass._shift"),
+		.class_name = field_offset(&machine, "Klass", "_name"),
+		.class_helper = field_offset(&machine, "Klass", "_layout_helper"),
+		.name_length = field_offset(&machine, "Symbol", "_length"),
+		.name_text = field_offset(&machine, "Symbol", "_body"),
+	};
+	hotspot_read_flag(target, file, "UseCompressedClassPointers", &layout->has_narrow_classes,
+			  1);
+	hotspot_read_flag(target, file, "ObjectAlignmentInBytes", &layout->alignment,
+			  sizeof(layout->alignment));
+	return layout->class_name && layout->class_helper && layout->name_text && layout->alignment;
 }

@@ -1,10 +1,15 @@
 // HotSpot. Its strings come with lengths, and its probes fire only if a flag was set at start.
 #include "probe/language.h"
 #include "probe/languages/hotspot.h"
+#include "symbols/lookup.h"
+#include "symbols/usdt.h"
 
-// The oldest release whose sizes for plain objects were found right. In 17, the interpreter and C1
-// pass whatever a register holds.
-enum { FIRST_WITH_TRUE_SIZES = 25 };
+// Before this release, the interpreter and the C1 compiler give the probe whatever a register holds
+// for a size.
+enum { FIRST_WITH_TRUE_SIZES = 21 };
+
+// SharedRuntime::dtrace_object_alloc_base(thread, object, size), which holds the probe there.
+#define ALLOCATION_HOOK "_ZN13SharedRuntime24dtrace_object_alloc_baseEP6ThreadP7oopDesci"
 
 static const struct usdt_row calls[] = {
 	{ "method__entry", ROLE_ENTRY, { 2, 3, 4, 5 } },
@@ -14,6 +19,11 @@ static const struct usdt_row calls[] = {
 
 static const struct usdt_row objects[] = {
 	{ "object__alloc", ROLE_OBJECT, { 4, 0, 2, 3 } },
+	{},
+};
+
+static const struct usdt_row unsized_objects[] = {
+	{ "object__alloc", ROLE_OBJECT, { 0, 0, 2, 3 } },
 	{},
 };
 
@@ -28,19 +38,48 @@ static struct error *plan_probes(struct probe_plan *plan, struct target_file *ru
 
 static struct error *plan_calls(struct probe_plan *plan, struct target_file *runtime)
 {
-	plan->config.pairing = PAIR_NAME;
-	return plan_probes(plan, runtime, calls);
+	plan->config.pairing = PAIR_JAVA;
+	plan->unseen_remedy = "an exception left methods that Java's C1 compiler had inlined; "
+			      "-XX:-TieredCompilation avoids that";
+	TRY(plan_probes(plan, runtime, calls));
+	// HotSpot keeps frame pointers, and Java code calls the probed functions directly.
+	array_for_each(point, &plan->points)
+		point->site.operands[4] = frame_operand();
+	return NULL;
+}
+
+// Not if a compiler has inlined the function somewhere.
+static bool holds_every_probe(const struct target_file *runtime, const struct symbol *function)
+{
+	struct usdts sites = {};
+
+	usdt_find(runtime->elf, "hotspot", objects->name, &sites);
+
+	bool holds = sites.count;
+
+	array_for_each(site, &sites)
+		holds &= site->address - function->address < function->size;
+	array_free(&sites);
+	return holds;
 }
 
 static struct error *plan_objects(struct probe_plan *plan, struct target_file *runtime)
 {
-	if (hotspot_release(plan->target, runtime) < FIRST_WITH_TRUE_SIZES) {
-		plan->config.sizes_arrays_only = true;
-		plan->size_note =
-			xstrdup("this JVM gives true sizes only for arrays, so # BYTES is "
-				"0 for other objects");
+	if (hotspot_release(plan->target, runtime) >= FIRST_WITH_TRUE_SIZES)
+		return plan_probes(plan, runtime, objects);
+
+	struct symbol hook = elf_file_lookup(runtime->elf, ALLOCATION_HOOK);
+
+	if (!holds_every_probe(runtime, &hook) ||
+	    !hotspot_read_layout(plan->target, runtime, &plan->config.java)) {
+		plan->size_note = "this JVM gives wrong sizes at times, so none is summed";
+		return plan_probes(plan, runtime, unsized_objects);
 	}
-	return plan_probes(plan, runtime, objects);
+	plan->mechanism = "its probes";
+	plan_add(plan, runtime, hook.address, "the function around hotspot:object__alloc",
+		 (struct probe_site){ { argument_operand(1), int_argument_operand(2) },
+				      ROLE_JAVA_OBJECT });
+	return NULL;
 }
 
 static struct error *check_switch(const struct probe_plan *plan, struct target_file *runtime)
@@ -48,7 +87,7 @@ static struct error *check_switch(const struct probe_plan *plan, struct target_f
 	bool objects_wanted = plan->config.mode == MODE_OBJECTS, is_on = plan->target->pid;
 	const char *flag = objects_wanted ? "DTraceAllocProbes" : "DTraceMethodProbes";
 
-	hotspot_read_flag(plan->target, runtime, flag, &is_on);
+	hotspot_read_flag(plan->target, runtime, flag, &is_on, sizeof(is_on));
 	if (is_on)
 		return NULL;
 	return error_hint(error_new("Java's %s probes are switched off in %s",

@@ -55,6 +55,22 @@ static void plan_calls_of(struct probe_plan *plan, struct target_file *runtime,
 	array_free(&transfers);
 }
 
+// gcc may split a function into a test and the rest, and call the rest directly from nearby.
+static uint64_t real_start(const struct target_file *runtime, const struct symbol *function)
+{
+	enum { LONGEST_TEST = 32 };
+	struct transfers transfers = {};
+
+	if (function->size <= LONGEST_TEST)
+		elf_file_list_transfers(runtime->elf, function, &transfers);
+
+	uint64_t rest =
+		transfers.count == 1 && !transfers.items->is_call ? transfers.items->target : 0;
+
+	array_free(&transfers);
+	return rest ?: function->address;
+}
+
 static struct error *without_probes(const struct target_file *runtime, struct error *err)
 {
 	return error_hint(error_wrap(err, "%s has no probes", runtime->path),
@@ -103,7 +119,7 @@ static struct error *plan_functions(struct probe_plan *plan, struct target_file 
 		if (point->callee)
 			plan_calls_of(plan, runtime, &function, point);
 		else
-			plan_add(plan, runtime, function.address, point->function,
+			plan_add(plan, runtime, real_start(runtime, &function), point->function,
 				 (struct probe_site){
 					 { argument_operand(0), int_argument_operand(1) },
 					 point->role });

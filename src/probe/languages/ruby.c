@@ -39,8 +39,8 @@ static struct error *plan_calls(struct probe_plan *plan, struct target_file *run
 
 static struct error *plan_objects(struct probe_plan *plan, struct target_file *runtime)
 {
-	plan->size_note = xstrdup("Ruby gives no sizes: for array, hash and string, # BYTES sums "
-				  "the lengths that they were made with");
+	plan->size_note = "Ruby gives no sizes: for array, hash and string, # BYTES sums "
+			  "the lengths that they were made with";
 	return plan_probes(plan, runtime, objects);
 }
 

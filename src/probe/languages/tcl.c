@@ -92,7 +92,7 @@ static uint64_t find_allocator(const struct target_file *runtime)
 
 static struct error *plan_objects(struct probe_plan *plan, struct target_file *runtime)
 {
-	plan->size_note = xstrdup("Tcl's values have no type or size when they are made");
+	plan->size_note = "Tcl's values have no type or size when they are made";
 	if (file_has_usdt(runtime, "tcl", objects->name))
 		return plan_add_usdts(plan, runtime, "tcl", objects);
 
