@@ -17,7 +17,17 @@
 #define RAW_CONTINUE 9 // function: is open on the fiber just attached
 #define RAW_ATTACH 10 // fiber id: the thread runs on that stack from here on
 #define RAW_LOST 11 // count: calls were dropped here, and no call is known to be open
+#define RAW_WATCH 12 // index: that watch point has changed to the word of the last RAW_PIECE
+
+// These have no time. In its place is RAW_VALUES_HEADER, and that many words follow.
+#define RAW_VALUES 14 // for the entry or exit right after them
+#define RAW_PIECE 15 // a part of the words for the next entry, exit or watch point
 
 #define RAW_ENTRY 16 // plus the function's id
 
 #define RAW_EVENT(code, ticks) ((uint64_t)(code) << 32 | (uint32_t)(ticks))
+
+#define RAW_COUNT_BITS 8
+#define RAW_MOST_WORDS ((1 << RAW_COUNT_BITS) - 1)
+#define RAW_VALUES_HEADER(code, entry_code, count) \
+	RAW_EVENT(code, (entry_code) << RAW_COUNT_BITS | (count))

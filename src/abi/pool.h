@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "abi/capture.h"
 #include "abi/event.h"
 #include "abi/plan.h"
 
@@ -119,6 +120,8 @@ struct call_cost {
 
 enum hook_style { STYLE_RETURN_HOOK, STYLE_PAIRED_HOOKS, STYLE_COUNT };
 
+enum { SIGNAL_NUMBERS = 65 };
+
 // Written by the recorder before the program starts.
 struct pool_settings {
 	uint64_t magic;
@@ -127,7 +130,10 @@ struct pool_settings {
 	bool use_counter;
 	bool drop_when_full;
 	bool filtered; // some calls are out of scope
-	bool switched; // tracing can be off
+	bool switched; // tracing can be off, or something is watched: every hook must look
+	bool captures; // the cookbook is in use
+	bool watches, watches_cpu;
+	uint32_t signal_actions[SIGNAL_NUMBERS]; // one of ACTIONS_SWITCHING, or 0
 	uint32_t depth_limit;
 	struct scope outermost;
 	char runtime_path[4096];
@@ -167,6 +173,7 @@ struct pool {
 	struct chunk_header headers[POOL_CHUNKS];
 	struct mailbox mailboxes[MAILBOXES];
 	struct scratch_area scratch[SCRATCH_AREAS];
+	struct cookbook cookbook;
 	_Alignas(4096) uint64_t large[LARGE_CHUNKS][LARGE_CHUNK_WORDS];
 	uint64_t small[SMALL_CHUNKS][SMALL_CHUNK_WORDS];
 };

@@ -125,20 +125,6 @@ static bool is_on(const struct sieve *sieve)
 	       !sieve->rules->only_switches;
 }
 
-// Field by field: copying a struct that was just built from narrower stores stalls the processor.
-static inline void give(struct events *out, uint64_t time, uint32_t kind, uint32_t function,
-			uint64_t value)
-{
-	array_reserve(out, out->count + 1);
-
-	struct event *event = &out->items[out->count++];
-
-	event->time = time;
-	event->value = value;
-	event->function = function;
-	event->kind = kind;
-}
-
 static void give_backtrace(const struct sieve *sieve, size_t depth, struct events *out)
 {
 	struct event caller = { .time = sieve->calls.items[depth].opening.time,
@@ -189,7 +175,7 @@ static void pass_open_calls(struct sieve *sieve, struct events *out)
 static inline void give_note(const struct sieve *sieve, const struct event *note,
 			     struct events *out)
 {
-	give(out, sieve->time, note->kind, note->function, note->value);
+	events_append(out, sieve->time, note->kind, note->function, note->value);
 }
 
 // `values` may be NULL, here and in open_call().
@@ -218,7 +204,7 @@ static _inlined_ void close_call(struct sieve *sieve, uint32_t kind, const struc
 		if (values && call->in_scope && kind == EVENT_EXIT)
 			give_note(sieve, values, out);
 		if (call->in_scope)
-			give(out, sieve->time, kind, 0, 0);
+			events_append(out, sieve->time, kind, 0, 0);
 	} else if (unlikely(sieve->held.notes.count)) {
 		held_notes_drop(&sieve->held, sieve->calls.count - 1);
 	}
@@ -358,7 +344,8 @@ static _inlined_ void open_call(struct sieve *sieve, const struct event *event,
 		if (is_wanted && likely(sieve->passed == depth && !actions)) {
 			if (values)
 				give_note(sieve, values, out);
-			give(out, sieve->time, event->kind, event->function, call->opening.value);
+			events_append(out, sieve->time, event->kind, event->function,
+				      call->opening.value);
 			sieve->passed++;
 			return;
 		}

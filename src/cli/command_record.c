@@ -14,9 +14,20 @@ static int exit_status(const struct persona *persona, const struct record_result
 	return status ?: result->incomplete;
 }
 
+// Filters that a view will apply may still ask for something to be recorded.
+static void keep_captures(struct settings *settings)
+{
+	array_for_each(rule, &settings->selection.filters.rules)
+		array_push(&settings->record.values.rules,
+			   (struct rule_text){ rule->option, rule->text, .only_captures = true });
+}
+
 struct error *record_operands(struct settings *settings, const char *directory,
 			      const struct filter_options *filters, int *status)
 {
+	if (!filters->rules.count)
+		keep_captures(settings);
+
 	struct record_options options = settings->record;
 	struct record_result result;
 
@@ -38,6 +49,7 @@ struct error *record_operands(struct settings *settings, const char *directory,
 						     *filters;
 	options.filters.match = settings->selection.filters.match;
 	options.filters.demangle = settings->selection.filters.demangle;
+	options.filters.lenient = settings->selection.filters.lenient;
 	options.force |= options.nested_library_calls;
 	options.filters.may_change = options.agent;
 	options.source_lines = settings->selection.source_lines;

@@ -121,6 +121,22 @@ static SETTER(set_rule)
 	return NULL;
 }
 
+static SETTER(set_capture)
+{
+	array_push(&settings->record.values.rules,
+		   (struct rule_text){ option->letter ?: OPTION_SIGNAL, value });
+	return NULL;
+}
+
+static SETTER(set_longest_string)
+{
+	uint64_t length;
+
+	TRY(parse_number(value, 1, LONGEST_STRING, &length));
+	settings->record.values.longest_string = length;
+	return NULL;
+}
+
 static SETTER(set_patch)
 {
 	array_push(&settings->record.patches, (struct rule_text){ option->letter, value });
@@ -244,6 +260,13 @@ const struct option_row option_rows[] = {
 
 	{ "patch", 'P', "FUNC", RECORDING, set_patch, 0, "Hook FUNC, or FUNC@LIBRARY, with no rebuild" },
 	{ "unpatch", 'U', "FUNC", RECORDING, set_patch, 0, "Leave FUNC without a hook" },
+	{ "argument", 'A', "FUNC[@SPEC]", RECORDING, set_capture, 0, "Record arguments: all that are known, or arg1,arg2/s" },
+	{ "retval", 'R', "FUNC[@SPEC]", RECORDING, set_capture, 0, "Record the return value: as known, or retval/x" },
+	{ "auto-args", 'a', NULL, RECORDING, set_flag, AT(record.values.known), "Record all values whose types are known" },
+	{ "max-string", 0, "BYTES", RECORDING, set_longest_string, 0, "Keep this much of a string (default: 98)" },
+	{ "watch", 'W', "cpu|var:NAME", RECORDING, set_capture, 0, "Show where the CPU or a variable changes" },
+	{ "signal", 0, "SIGNAL@ACTION", RECORDING, set_capture, 0, "On that signal: trace_on, trace_off or finish" },
+
 	{ "nest-libcall", 'l', NULL, RECORDING, set_flag, AT(record.nested_library_calls), "Also the calls between libraries" },
 	{ "force", 0, NULL, RECORDING, set_flag, AT(record.force), "Run a program that has no hooks" },
 	{ "compress", 0, NULL, RECORDING | FOR_ATTACH, set_flag, AT(record.compress), "Compress the trace with zstd" },
@@ -327,11 +350,6 @@ const struct option_row option_rows[] = {
 	{ "no-sched-preempt", 0, NULL, FILTERING, accept, 0, NULL },
 	{ "no-callsite", 0, NULL, REPLAYING, accept, 0, NULL },
 
-	{ .name = "argument", 'A', "SPEC", RECORDING },
-	{ .name = "retval", 'R', "SPEC", RECORDING },
-	{ .name = "auto-args", 'a', NULL, RECORDING },
-	{ .name = "signal", 0, "TRIGGER", RECORDING },
-	{ .name = "watch", 'W', "POINT", RECORDING },
 	{ .name = "event", 'E', "EVENT", RECORDING },
 	{ .name = "Event", 0, "EVENT", RECORDING },
 	{ .name = "list-event", 0, NULL, RECORDING },

@@ -7,6 +7,7 @@
 #include "cli/option_file.h"
 #include "cli/options.h"
 #include "script/script.h"
+#include "trace/value_text.h"
 
 enum { DEEPEST_OPTION_FILE = 8, MOST_OPTION_FILES = 1000 };
 
@@ -326,12 +327,14 @@ struct error *settings_parse(struct settings *settings, const struct persona *pe
 
 	*settings = (struct settings){
 		.persona = persona,
+		.selection.filters.lenient = persona->lenient,
 		.command = persona->command ? command_find(persona, persona->command) : NULL,
 		.probe.language = persona->language,
 		.selection.notes.style = persona->value_style,
 		.record = { .clock = CLOCK_MONOTONIC,
 			    .name = persona->name,
 			    .version = persona->version,
+			    .values.is_classic = persona->value_style & VALUES_CLASSIC,
 			    .double_library_calls = persona->uftrace_counts },
 		.replay = { .column_offset = 8, .nest_fibers = persona->nest_fibers },
 		.report = { .classic = persona->classic_reports,
@@ -365,5 +368,6 @@ void settings_deinit(struct settings *settings)
 	array_free(&settings->selection.filters.rules);
 	array_free(&settings->selection.tids);
 	array_free(&settings->record.patches);
+	array_free(&settings->record.values.rules);
 	strings_deinit(&settings->owned);
 }

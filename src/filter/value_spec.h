@@ -1,7 +1,7 @@
 // What -A and -R ask for, and conditions on arguments.
 #pragma once
 
-#include "abi/condition.h"
+#include "abi/capture.h"
 #include "base/array.h"
 #include "filter/blame.h"
 
@@ -14,15 +14,7 @@ enum spec_subject {
 	SPEC_KNOWN_RESULT,
 };
 
-enum place_kind { PLACE_NONE, PLACE_INTEGER, PLACE_VECTOR, PLACE_STACK, PLACE_FLOAT_STACK };
-
-// A register among those that carry arguments or results, or a word above the return address.
-struct place {
-	uint8_t kind;
-	uint8_t index; // from 0
-};
-
-enum { MOST_STACK_WORDS = 100, MOST_PLACES = 2, FORMAT_FOLLOW = '*' };
+enum { FORMAT_FOLLOW = '*' };
 
 struct value_spec {
 	enum spec_subject subject;

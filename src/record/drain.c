@@ -18,6 +18,7 @@ struct source {
 	uint32_t next_sequence;
 	ARRAY(uint32_t) chunks; // its own, by index
 	size_t words_taken; // of the chunk with `next_sequence`
+	size_t words_seen; // there, at the last look
 	uint64_t alive_at;
 	bool leaving;
 	struct intake intake;
@@ -35,6 +36,7 @@ struct drain {
 	struct timeline *timeline;
 	struct sieve_rules *rules;
 	struct trace_writer *writer;
+	struct captures *captures;
 	struct trace_observer observer;
 	const struct catalog *catalog;
 	pid_t program; // when it dies, its threads are left for drain_note_death() to report
@@ -55,7 +57,8 @@ struct drain {
 static bool runtime_filters_exactly(const struct filters *filters)
 {
 	const struct filter_options *options = &filters->options;
-	uint32_t actions = filters->actions & ~(ACTIONS_COSMETIC | ACTION_NOTRACE);
+	uint32_t actions = filters->actions &
+			   ~(ACTIONS_COSMETIC | ACTION_NOTRACE | ACTION_CONDITION);
 
 	return (!actions || actions == ACTION_FILTER || actions == ACTION_HIDE) &&
 	       !options->threshold && !options->start.set && !options->stop.set &&
@@ -76,6 +79,11 @@ struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct 
 	drain->deaths = (struct deaths){ drain->catalog, rules->filters->options.demangle };
 	drain->sieved = !runtime_filters_exactly(rules->filters);
 	return drain;
+}
+
+void drain_set_captures(struct drain *drain, struct captures *captures)
+{
+	drain->captures = captures;
 }
 
 void drain_set_observer(struct drain *drain, struct trace_observer observer)
@@ -145,6 +153,8 @@ static struct source *create_source(struct drain *drain, const struct pool_task 
 	// A thread's events say when it finds tracing off.
 	source->sieve.off = false;
 	source->intake.gives_switches = drain->sieved;
+	source->intake.annotator =
+		(struct annotator){ drain->captures, task->image, drain->sieved };
 	map_set(&drain->sources, task->stream, (uintptr_t)source);
 	return source;
 }
@@ -259,7 +269,12 @@ static void take_words(struct drain *drain, struct source *source, uint32_t inde
 	const uint64_t *words = pool_chunk_words(drain->pool, index);
 	uint64_t written = (header->position - header->base) / sizeof(*words);
 	size_t end = MIN(subtract_or_zero(written, !is_final), pool_chunk_capacity(index));
+	size_t seen = source->words_seen;
 
+	// The last event's values can still be written over too, by a signal handler's events.
+	source->words_seen = end;
+	if (!is_final && drain->captures->is_active)
+		end = MIN(end, seen);
 	for (size_t taken = 1; taken && source->words_taken < end; source->words_taken += taken) {
 		drain->converted.count = 0;
 		taken = intake_convert(&source->intake, drain->timeline,
@@ -303,7 +318,7 @@ static bool take_chunks(struct drain *drain, struct source *source, enum appetit
 		free_chunk(drain, index);
 		source->chunks.items[i] = source->chunks.items[--source->chunks.count];
 		source->next_sequence++;
-		source->words_taken = 0;
+		source->words_taken = source->words_seen = 0;
 		freed = true;
 		i = SIZE_MAX; // the next in sequence may be anywhere
 	}
@@ -355,6 +370,7 @@ static void close_source(struct drain *drain, struct source *source, enum ending
 		free_chunk(drain, *index);
 	map_remove(&drain->sources, source->task.stream);
 	array_free(&source->chunks);
+	intake_deinit(&source->intake);
 	sieve_deinit(&source->sieve);
 	free(source);
 }

@@ -3,6 +3,7 @@
 
 #include "abi/pool.h"
 #include "analysis/sieve.h"
+#include "record/captures.h"
 #include "record/observer.h"
 #include "record/timeline.h"
 #include "record/trimming.h"
@@ -13,6 +14,8 @@ struct drain;
 struct drain *drain_create(struct pool *pool, struct timeline *timeline, struct sieve_rules *rules,
 			   struct trace_writer *writer, pid_t program);
 void drain_free(struct drain *drain);
+// Needed before any event is taken.
+void drain_set_captures(struct drain *drain, struct captures *captures);
 void drain_set_observer(struct drain *drain, struct trace_observer observer);
 void drain_set_trimming(struct drain *drain, struct trimming trimming);
 

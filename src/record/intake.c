@@ -3,12 +3,19 @@
 #include "abi/event.h"
 #include "trace/format.h"
 
+void intake_deinit(struct intake *intake)
+{
+	annotator_deinit(&intake->annotator);
+	array_free(&intake->pieces);
+}
+
 static void close_down_to(struct intake *intake, size_t depth, uint32_t kind, struct events *out)
 {
 	for (; intake->depth > depth; intake->depth--)
 		array_push(out, (struct event){ .time = intake->time, .kind = kind });
 	if (intake->fiber_depth > depth)
 		intake->fiber_depth = 0;
+	annotator_forget(&intake->annotator, depth);
 }
 
 void intake_close_all(struct intake *intake, uint32_t kind, struct events *out)
@@ -112,36 +119,121 @@ static __attribute__((noinline)) size_t convert_plain(struct intake *intake,
 	return word - words;
 }
 
+// One call of intake_convert().
+struct batch {
+	struct intake *intake;
+	struct timeline *timeline;
+	struct segment segment;
+	size_t function_count;
+	struct events *out;
+};
+
+static inline void advance_to(struct batch *batch, uint64_t word)
+{
+	struct intake *intake = batch->intake;
+	uint64_t time = timeline_convert_near(batch->timeline, &batch->segment,
+					      intake->epoch | (uint32_t)word);
+
+	intake->time = MAX(intake->time, time);
+}
+
+// False if the event is not an entry or an exit that the words can belong to.
+static _inlined_ bool convert_with_values(struct batch *batch, uint32_t code, uint32_t entry_code,
+					  struct raw_words words)
+{
+	struct intake *intake = batch->intake;
+	struct raw_values values = { words, entry_code - RAW_ENTRY, intake->depth };
+
+	if (code == RAW_EXIT && intake->depth > intake->fiber_depth) {
+		values.depth = --intake->depth;
+		annotator_exit(&intake->annotator, &values, intake->time, batch->out);
+		return true;
+	}
+	if (code != entry_code || values.function >= batch->function_count ||
+	    intake->depth == MAX_DEPTH)
+		return false;
+	intake->depth++;
+	annotator_enter(&intake->annotator, &values, intake->time, batch->out);
+	return true;
+}
+
+// These return how many words they took, or 0 if some are yet to come.
+static inline size_t take_values(struct batch *batch, uint64_t header, const uint64_t *words,
+				 size_t count)
+{
+	struct raw_words values = { words + 1, header & RAW_MOST_WORDS };
+
+	if (values.count + 2 > count)
+		return 0;
+
+	uint64_t event = values.at[values.count];
+
+	advance_to(batch, event);
+	return 1 + values.count +
+	       convert_with_values(batch, event >> 32, (uint32_t)header >> RAW_COUNT_BITS, values);
+}
+
+static size_t take_piece(struct intake *intake, uint64_t header, const uint64_t *words,
+			 size_t count)
+{
+	size_t length = header & RAW_MOST_WORDS;
+	uint32_t code = (uint32_t)header >> RAW_COUNT_BITS;
+
+	if (length + 1 > count)
+		return 0;
+	if (code != intake->piece_code || intake->pieces.count > MOST_CAPTURE_WORDS)
+		intake->pieces.count = 0;
+	intake->piece_code = code;
+	for (size_t i = 1; i <= length; i++)
+		array_push(&intake->pieces, words[i]);
+	return 1 + length;
+}
+
+static size_t take_event(struct batch *batch, uint64_t word, const uint64_t *words, size_t count)
+{
+	struct intake *intake = batch->intake;
+	struct raw_words pieces = { intake->pieces.items, intake->pieces.count };
+	uint32_t code = word >> 32;
+	bool has_value = code >= RAW_FIRST_WITH_VALUE && code < RAW_ENTRY;
+
+	if (has_value && count == 1)
+		return 0;
+	if (code == RAW_EPOCH) {
+		intake->epoch = word << 32;
+		return 1;
+	}
+
+	uint64_t value = has_value ? words[1] : 0;
+
+	// The start of a loss has no time of its own.
+	if (code != RAW_LOST || value)
+		advance_to(batch, word);
+	intake->pieces.count = 0;
+	if (pieces.count && code == RAW_WATCH)
+		annotator_watch(&intake->annotator, value, *pieces.at, intake->time, batch->out);
+	else if (!pieces.count || !convert_with_values(batch, code, intake->piece_code, pieces))
+		convert_rare(intake, code, value, batch->function_count, batch->out);
+	return 1 + has_value;
+}
+
 size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t function_count,
 		      const uint64_t *words, size_t count, struct events *out)
 {
-	struct segment segment = {};
+	struct batch batch = { intake, timeline, {}, function_count, out };
+	size_t at = 0, first = out->count;
 
-	for (size_t at = 0;; at++) {
-		at += convert_plain(intake, &segment, function_count, words + at, count - at, out);
-		if (at == count)
-			return at;
-
+	for (size_t taken = 1; taken && at < count; at += taken) {
 		uint64_t word = words[at];
-		uint32_t code = word >> 32;
-		bool has_value = code >= RAW_FIRST_WITH_VALUE && code < RAW_ENTRY;
 
-		if (has_value && at + 1 == count)
-			return at;
-
-		uint64_t value = has_value ? words[++at] : 0;
-
-		if (code == RAW_EPOCH) {
-			intake->epoch = word << 32;
-			continue;
-		}
-		// The start of a loss has no time of its own.
-		if (code != RAW_LOST || value) {
-			uint64_t time = timeline_convert_near(timeline, &segment,
-							      intake->epoch | (uint32_t)word);
-
-			intake->time = MAX(intake->time, time);
-		}
-		convert_rare(intake, code, value, function_count, out);
+		if (word >> 32 == RAW_VALUES)
+			taken = take_values(&batch, word, words + at, count - at);
+		else if (word >> 32 == RAW_PIECE)
+			taken = take_piece(intake, word, words + at, count - at);
+		else if (intake->pieces.count ||
+			 !(taken = convert_plain(intake, &batch.segment, function_count, words + at,
+						 count - at, out)))
+			taken = take_event(&batch, word, words + at, count - at);
 	}
+	annotator_end_batch(&intake->annotator, out, first);
+	return at;
 }

@@ -2,10 +2,11 @@
 // shared memory, so whatever comes in, what goes out is in time order and well nested.
 #pragma once
 
+#include "record/annotator.h"
 #include "record/timeline.h"
 #include "trace/event.h"
 
-// A zeroed one is at the start of a stream.
+// A zeroed one, with its annotator set up, is at the start of a stream.
 struct intake {
 	uint64_t epoch; // the high half of the clock, in place
 	uint64_t time; // of the last event
@@ -13,9 +14,15 @@ struct intake {
 	size_t fiber_depth; // that of the current fiber's outermost call, or 0
 	bool saw_fiber;
 	bool gives_switches; // EVENT_TRACE_ON and EVENT_TRACE_OFF, which only a sieve takes
+	struct annotator annotator;
+	ARRAY(uint64_t) pieces; // that wait for their event
+	uint32_t piece_code;
 };
 
-// Appends to `out`, and returns how many words it took: all, unless the last lacks its value.
+void intake_deinit(struct intake *intake);
+
+// Appends to `out`, and returns how many words it took: all, unless the last lack what goes with
+// them. Notes last until the next call.
 size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t function_count,
 		      const uint64_t *words, size_t count, struct events *out);
 

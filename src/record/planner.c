@@ -30,6 +30,7 @@ struct planner {
 	struct sieve_rules *rules;
 	struct patching *patching;
 	struct outside_symbols *outside;
+	struct captures *captures;
 	struct providers providers;
 	ARRAY(struct planned_module) modules; // by id
 	struct map by_identity;
@@ -44,7 +45,7 @@ struct planner {
 
 struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
 			       struct sieve_rules *rules, struct patching *patching,
-			       struct outside_symbols *outside)
+			       struct outside_symbols *outside, struct captures *captures)
 {
 	struct planner *planner = xcalloc(1, sizeof(*planner));
 
@@ -54,6 +55,7 @@ struct planner *planner_create(const struct record_options *options, struct trac
 	planner->rules = rules;
 	planner->patching = patching;
 	planner->outside = outside;
+	planner->captures = captures;
 	array_extend(&planner->modules, 1);
 	return planner;
 }
@@ -79,9 +81,14 @@ void planner_free(struct planner *planner)
 // An elapsed time counts from the first call of all, whether or not a filter leaves it out.
 bool planner_filters_early(const struct filters *filters)
 {
+	// A call that is hidden for its size uses up no depth, which the runtime cannot know.
+	bool miscounts_depth = (filters->actions & ACTION_SIZE) &&
+			       (filters->options.depth || (filters->actions & ACTION_DEPTH));
+
 	if (filters->options.may_change)
 		return false;
-	return !(filters->options.start.elapsed || filters->options.stop.elapsed) ||
+	return !(filters->options.start.elapsed || filters->options.stop.elapsed ||
+		 miscounts_depth) ||
 	       (filters->actions & ACTIONS_SWITCHING);
 }
 
@@ -110,7 +117,7 @@ static struct source_lines *read_names(struct planner *planner, uint32_t id, str
 	debug_file_read_functions(file);
 	outside_symbols_name_file(planner->outside, file, planner->catalog->modules.items[id].path);
 	if (planner->options->source_lines || filters->locations.count ||
-	    (filters->captures & CAPTURE_VALUES))
+	    (filters->captures & CAPTURE_VALUES) || planner->options->values.known)
 		return source_lines_create(file);
 	return NULL;
 }
@@ -182,6 +189,11 @@ static struct plan_site convert_site(const struct elf_file *file, const struct s
 	return site;
 }
 
+static bool is_always_excluded(struct action action)
+{
+	return (action.flags & (ACTION_NOTRACE | ACTION_CONDITION)) == ACTION_NOTRACE;
+}
+
 // Such a function hides nothing but itself, so -N needs no hook in it.
 static bool is_leaf(const struct elf_file *file, const struct site *site)
 {
@@ -222,7 +234,7 @@ static void plan_hooks(struct planner *planner, uint32_t id, const struct module
 		    reads_return_address(file, &each->function))
 			site.quirk = QUIRK_READS_RETURN;
 		else if (!paired && (!site.function ||
-				     ((site.action.flags & ACTION_NOTRACE) && is_leaf(file, each))))
+				     (is_always_excluded(site.action) && is_leaf(file, each))))
 			site.kind = SITE_ERASED;
 		array_push(&module->sites, site);
 		if (each->function.exported && site.function)
@@ -383,6 +395,8 @@ struct error *planner_add_module(struct planner *planner, const char *location, 
 			   (struct planned_module){
 				   .identity = take_ptr(identity), xstrdup(location), dynamic });
 		plan_module(planner, id, file, is_program);
+		captures_add_module(planner->captures, id, file);
+		captures_add_functions(planner->captures, file);
 		log_debug(LOG_SYMBOL, 1, "%s: %zu sites", path,
 			  planner->modules.items[id].sites.count);
 	}
@@ -483,6 +497,7 @@ struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t
 			intern_function(planner, id, &symbol,
 					paired ? FUNCTION_PAIRED : FUNCTION_NATIVE));
 	planner->lines = NULL;
+	captures_add_functions(planner->captures, id ? planner->open_file : NULL);
 	array_for_each(known, &planner->modules.items[id].sites) {
 		if (known->address + known->length == address && known->kind <= SITE_FENTRY)
 			site.kind = known->kind;

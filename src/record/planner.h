@@ -5,6 +5,7 @@
 #include "abi/pool.h"
 #include "analysis/outside_symbols.h"
 #include "analysis/sieve.h"
+#include "record/captures.h"
 #include "record/patching.h"
 #include "trace/writer.h"
 
@@ -12,7 +13,7 @@ struct planner;
 
 struct planner *planner_create(const struct record_options *options, struct trace_writer *writer,
 			       struct sieve_rules *rules, struct patching *patching,
-			       struct outside_symbols *outside);
+			       struct outside_symbols *outside, struct captures *captures);
 void planner_free(struct planner *planner);
 
 // Whether the runtime may leave calls out, or the recorder must see them all.

@@ -35,6 +35,7 @@ struct session {
 	struct shared_pool shared;
 	struct trace_writer *writer;
 	struct sieve_rules rules;
+	struct captures captures;
 	struct requests requests;
 	struct child child;
 	uint64_t started; // on the trace's clock
@@ -53,6 +54,7 @@ static void session_deinit(struct session *session)
 	if (session->requests.planner)
 		planner_free(session->requests.planner);
 	requests_deinit(&session->requests);
+	captures_deinit(&session->captures);
 	sieve_rules_deinit(&session->rules);
 	if (session->writer)
 		trace_writer_free(session->writer);
@@ -67,16 +69,23 @@ static void session_deinit(struct session *session)
 static struct error *create_pool(struct session *session)
 {
 	const struct filters *filters = &session->filters;
+	bool watches = filters->watches_cpu || filters->watched.count;
 	struct pool_settings settings = {
 		.pid_namespace = own_pid_namespace(),
 		.clock = session->timeline.clock,
 		.use_counter = session->timeline.use_counter,
 		.drop_when_full = session->options->drop_when_full,
-		.switched = (filters->actions & ACTIONS_SWITCHING) || filters->options.start_off,
+		.switched = (filters->actions & ACTIONS_SWITCHING) || filters->options.start_off ||
+			    watches,
+		.captures = captures_are_needed(filters, &session->options->values),
+		.watches = watches,
+		.watches_cpu = filters->watches_cpu,
 		.depth_limit = DEPTH_UNLIMITED,
 		.outermost = { DEPTH_UNLIMITED, 0 },
 	};
 
+	array_for_each(trigger, &filters->signals)
+		settings.signal_actions[trigger->number] = trigger->action;
 	if (planner_filters_early(filters)) {
 		settings.filtered =
 			filters->options.depth ||
@@ -253,6 +262,7 @@ static void warn_of_trouble(struct session *session)
 	if (session->requests.images) {
 		patching_warn_unmatched(&session->patching);
 		sieve_rules_warn_unmatched(&session->rules);
+		captures_warn_unmet(&session->captures);
 	}
 }
 
@@ -278,6 +288,7 @@ static struct error *begin(struct session *session)
 	const struct record_options *options = session->options;
 
 	TRY(filters_init(&session->filters, &options->filters));
+	TRY(captures_add_rules(&session->filters, &options->values));
 	TRY(patching_init(&session->patching, options));
 	TRY(outside_symbols_init(&session->outside, options->symbol_directory));
 	TRY(program_init(&session->program, options));
@@ -301,15 +312,21 @@ static struct error *begin(struct session *session)
 		  session->child.pid, options->directory);
 
 	sieve_rules_init(&session->rules, trace_writer_catalog(session->writer), &session->filters);
+	session->rules.marks_conditions = true;
+	captures_init(&session->captures, &options->values, session->writer, &session->rules,
+		      &session->shared.pool->cookbook);
 	session->requests = (struct requests){
+		.captures = &session->captures,
 		.pool = session->shared.pool,
 		.timeline = &session->timeline,
 		.writer = session->writer,
 		.planner = planner_create(options, session->writer, &session->rules,
-					  &session->patching, &session->outside),
+					  &session->patching, &session->outside,
+					  &session->captures),
 		.drain = drain_create(session->shared.pool, &session->timeline, &session->rules,
 				      session->writer, options->keep_pid ? 0 : session->child.pid),
 	};
+	drain_set_captures(session->requests.drain, &session->captures);
 	drain_set_observer(session->requests.drain, options->observer);
 	drain_set_trimming(session->requests.drain, options->trimming);
 	describe_recorder(session->writer, options, session->timeline.clock);

@@ -13,6 +13,13 @@ struct attach_options {
 	uint64_t duration; // 0 to go on until a signal comes or the process ends
 };
 
+struct value_options {
+	ARRAY(struct rule_text) rules; // -A, -R, -W and --signal
+	uint32_t longest_string; // 0 for the default
+	bool known; // -a
+	bool is_classic; // record no more than uftrace would
+};
+
 struct record_options {
 	char **command; // the program and its arguments, ended by NULL
 	struct attach_options attach;
@@ -23,6 +30,7 @@ struct record_options {
 	const char *name; // ours, for advice
 	struct filter_options filters;
 	ARRAY(struct rule_text) patches; // -P and -U, in order
+	struct value_options values;
 	struct trace_observer observer;
 	const char *symbol_directory; // --with-syms, or NULL
 	struct trimming trimming;

@@ -101,8 +101,11 @@ static void serve_module(struct requests *requests, const struct request *reques
 	if (request->detail == MODULE_OPENED)
 		tasks_add_library(requests->writer, now, request->own_pid, request->image,
 				  request->bias, name);
-	if (module)
+	if (module) {
 		trace_writer_add_mapping(requests->writer, request->image, module, request->bias);
+		captures_add_mapping(requests->captures, request->image, module, request->bias,
+				     request->detail != MODULE_OPENED);
+	}
 	mailbox->module = module;
 	planner_plan(requests->planner, module, request->image, UINT32_MAX, mailbox);
 }

@@ -16,6 +16,7 @@ struct requests {
 	struct trace_writer *writer;
 	struct planner *planner;
 	struct drain *drain;
+	struct captures *captures;
 	uint32_t images;
 	ARRAY(struct expected_process) expected;
 	struct map warned; // of modules that could not be read or patched

@@ -2,6 +2,7 @@
 
 #include <unwind.h>
 
+#include "runtime/controls.h"
 #include "runtime/events.h"
 #include "runtime/lookup.h"
 #include "runtime/process.h"
@@ -38,7 +39,7 @@ inline bool entry_describe(const struct entry *entry, const struct frame *caller
 		// The recorder's filter needs a hidden call too, if it has triggers.
 		if (verdict == SCOPE_SHOWN ||
 		    (verdict == SCOPE_HIDDEN && (hook->action.flags & ~ACTION_HIDE)))
-			contents->flags = 0;
+			contents->flags = hook->capture.frame_flags;
 	}
 
 	if (!entry->linkage.slot) {
@@ -94,9 +95,11 @@ static struct frame *find_repeated_site(const struct entry *entry, struct frame 
 static inline bool can_check(const struct thread *thread, const struct entry *entry,
 			     const struct frame *top)
 {
-	return (top->flags & ~FRAME_SILENT) == FRAME_UNHOOKED && !process.fibers_seen &&
-	       !is_tail_call(entry) && entry->slot < top->slot + NEAR_BYTES &&
-	       range_has(thread->own.range, entry->slot) && range_has(thread->own.range, top->slot);
+	return (top->flags & ~(FRAME_SILENT | FRAME_RESULT | FRAME_PLAIN_RESULT)) ==
+		       FRAME_UNHOOKED &&
+	       !process.fibers_seen && !is_tail_call(entry) &&
+	       entry->slot < top->slot + NEAR_BYTES && range_has(thread->own.range, entry->slot) &&
+	       range_has(thread->own.range, top->slot);
 }
 
 static inline bool is_still_open(const struct entry *entry, const struct frame *top)
@@ -107,7 +110,7 @@ static inline bool is_still_open(const struct entry *entry, const struct frame *
 static void end_unhooked_calls(struct thread *thread, const struct entry *entry)
 {
 	for (struct frame *top = thread->top; can_check(thread, entry, top); top = thread->top) {
-		if (is_still_open(entry, top) || !call_end_quickly(thread, top))
+		if (is_still_open(entry, top) || !call_end_quickly(thread, top, NULL))
 			break;
 	}
 }
@@ -180,13 +183,9 @@ void entry_settle(struct thread *thread, const struct entry *entry)
 	}
 }
 
-static void finish_recording(struct thread *thread)
+static struct moment moment_of(const struct entry *entry)
 {
-	uint64_t never = 0;
-
-	atomic_compare_exchange_strong(&process.pool->finish_ticks, &never, thread->now);
-	recorder_wake();
-	process_stop(TROUBLE_NONE);
+	return (struct moment){ entry->hook->code, false, entry->registers, entry->slot };
 }
 
 struct frame *entry_open(struct thread *thread, const struct entry *entry, uint16_t flags)
@@ -201,7 +200,9 @@ struct frame *entry_open(struct thread *thread, const struct entry *entry, uint1
 		return NULL;
 	}
 
-	uint32_t actions = contents.flags & FRAME_SILENT ? 0 : entry->hook->action.flags;
+	bool is_silent = contents.flags & FRAME_SILENT;
+	uint32_t actions = is_silent ? 0 : entry->hook->action.flags;
+	struct moment moment = moment_of(entry);
 
 	if (actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) {
 		process.pool->tracing_off = !!(actions & ACTION_TRACE_OFF);
@@ -209,11 +210,17 @@ struct frame *entry_open(struct thread *thread, const struct entry *entry, uint1
 	}
 	contents.flags |= flags;
 	move_root(thread->top, entry->slot);
+	if (!is_silent && entry->hook->capture.header)
+		capture_log(thread, &moment);
 
 	struct frame *frame = stacks_push(thread, &contents);
 
-	if (actions & ACTION_FINISH)
-		finish_recording(thread);
+	if (!is_silent && process.settings.watches)
+		watches_log(thread);
+	if (actions & ACTION_FINISH) {
+		controls_finish(thread->now);
+		process_stop(TROUBLE_NONE);
+	}
 	return frame;
 }
 
@@ -224,7 +231,8 @@ static inline bool prepare_event(const struct thread *thread, struct change *cha
 
 	change->event = RAW_EVENT(code, now);
 	if (unlikely(process.settings.switched) &&
-	    (thread->tracing_off != process.pool->tracing_off || process.pool->finish_ticks))
+	    (thread->tracing_off != process.pool->tracing_off || process.pool->finish_ticks ||
+	     (process.settings.watches && watches_differ(thread))))
 		return false;
 	return change->position < thread->limit && thread->epoch == epoch_of(now);
 }
@@ -237,6 +245,21 @@ static inline struct change begin_change(const struct thread *thread)
 	// What the change rests on is read after what cpu_commit() checks.
 	atomic_signal_fence(memory_order_seq_cst);
 	return change;
+}
+
+static inline bool commit_entry(struct thread *thread, struct change *change,
+				const struct entry *entry)
+{
+	if (change->contents->flags & FRAME_SILENT)
+		return cpu_commit(thread, change);
+	if (!prepare_event(thread, change, entry->hook->code))
+		return false;
+	if (likely(!entry->hook->capture.header))
+		return cpu_commit(thread, change);
+
+	struct moment moment = moment_of(entry);
+
+	return capture_commit(thread, change, &moment);
 }
 
 bool entry_record(const struct entry *entry)
@@ -260,10 +283,7 @@ bool entry_record(const struct entry *entry)
 		move_root(change.top, entry->slot);
 		change.new_top = change.top->next;
 		change.contents = &contents;
-		if (change.new_top &&
-		    ((contents.flags & FRAME_SILENT) ||
-		     prepare_event(thread, &change, contents.code)) &&
-		    cpu_commit(thread, &change))
+		if (change.new_top && commit_entry(thread, &change, entry))
 			return entry_hook_return(entry, change.new_top);
 	}
 
@@ -278,11 +298,29 @@ bool entry_record(const struct entry *entry)
 	return hooked;
 }
 
+static const struct hook *test_condition(const struct hook *hook, const struct registers *registers,
+					 struct hook *copy)
+{
+	const struct recipe *recipe = capture_recipe(hook->code);
+	struct condition condition = recipe ? recipe->condition : (struct condition){};
+	unsigned index = condition.argument - 1U;
+
+	*copy = *hook;
+	copy->action = action_if(hook->action,
+				 index >= INTEGER_REGISTERS ||
+					 condition_holds(&condition, registers->arguments[index]));
+	return copy;
+}
+
 static bool call_entered(const struct hook *hook, struct registers *registers, uintptr_t *stack)
 {
 	struct entry entry = { .hook = hook, .linkage = cpu_linkage(hook->kind, registers, stack) };
+	struct hook decided;
 
 	entry.slot = (uintptr_t)entry.linkage.slot;
+	entry.registers = registers;
+	if (unlikely(hook->action.flags & ACTION_CONDITION))
+		entry.hook = test_condition(hook, registers, &decided);
 	return hook->quirk ? quirk_entered(&entry, registers->arguments) : entry_record(&entry);
 }
 
@@ -318,17 +356,29 @@ void call_entered_by_fentry(void *unused, struct registers *registers, uintptr_t
 	enter_unpatched(SITE_FENTRY, registers, stack);
 }
 
-bool call_end_quickly(struct thread *thread, struct frame *frame)
+bool call_end_quickly(struct thread *thread, struct frame *frame, const struct registers *registers)
 {
 	struct change change = begin_change(thread);
 
 	change.new_top = frame->previous;
-	return thread->restartable && change.top == frame && !(frame->flags & FRAME_CONTEXT) &&
-	       ((frame->flags & FRAME_SILENT) || prepare_event(thread, &change, RAW_EXIT)) &&
-	       cpu_commit(thread, &change);
+	if (!thread->restartable || change.top != frame || (frame->flags & FRAME_CONTEXT) ||
+	    !((frame->flags & FRAME_SILENT) || prepare_event(thread, &change, RAW_EXIT)))
+		return false;
+	if (likely(!(frame->flags & FRAME_RESULT)))
+		return cpu_commit(thread, &change);
+	return capture_commit(thread, &change, &(struct moment){ frame->code, true, registers });
 }
 
-void call_end(struct thread *thread, struct frame *frame)
+void call_log_end(struct thread *thread, const struct frame *frame,
+		  const struct registers *registers)
+{
+	if (process.settings.watches && !(frame->flags & FRAME_SILENT))
+		watches_log(thread);
+	if (frame->flags & FRAME_RESULT)
+		capture_log(thread, &(struct moment){ frame->code, true, registers });
+}
+
+void call_end(struct thread *thread, struct frame *frame, const struct registers *registers)
 {
 	if (!stacks_return_to(thread, frame))
 		return;
@@ -337,11 +387,15 @@ void call_end(struct thread *thread, struct frame *frame)
 
 	while (first->flags & FRAME_TAIL)
 		first = first->previous;
-	if (frame->flags & FRAME_CONTEXT)
+	if (frame->flags & FRAME_CONTEXT) {
+		call_log_end(thread, frame, registers);
 		stacks_abandon(thread, first->previous, RAW_EXIT);
-	else
-		while (thread->top != first->previous)
-			stacks_pop(thread, RAW_EXIT);
+		return;
+	}
+	while (thread->top != first->previous) {
+		call_log_end(thread, thread->top, registers);
+		stacks_pop(thread, RAW_EXIT);
+	}
 }
 
 void call_returned(void *unused, struct registers *registers)
@@ -349,16 +403,16 @@ void call_returned(void *unused, struct registers *registers)
 	struct frame *frame = (struct frame *)registers->bp;
 
 	if (unlikely(frame->flags & FRAME_VFORK)) {
-		quirk_vfork_returned(frame, (int)registers->result);
+		quirk_vfork_returned(frame, registers);
 		return;
 	}
 	for (struct thread *thread = current_thread; !process.stopped;) {
 		struct frame *jumped_from = frame->flags & FRAME_TAIL ? frame->previous : NULL;
 
-		if (!call_end_quickly(thread, frame)) {
+		if (!call_end_quickly(thread, frame, registers)) {
 			thread = thread_acquire();
 			if (thread) {
-				call_end(thread, frame);
+				call_end(thread, frame, registers);
 				thread_release(thread);
 			}
 			return;

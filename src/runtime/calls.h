@@ -8,8 +8,9 @@ struct entry {
 	const struct hook *hook;
 	struct linkage linkage;
 	uintptr_t slot;
+	const struct registers *registers;
 	bool keeps_return; // its return address is left alone
-	// With paired hooks there is no linkage, but these.
+	// With paired hooks there is no linkage and there are no registers, but these.
 	struct origin origin;
 	uintptr_t function;
 };
@@ -29,7 +30,12 @@ bool entry_hook_return(const struct entry *entry, struct frame *frame);
 bool entry_record(const struct entry *entry);
 
 // Ends `frame` if it is innermost and that is simple. Otherwise acquire the thread.
-bool call_end_quickly(struct thread *thread, struct frame *frame);
+// Here and below, `registers` are those at its return, or NULL if that was not seen.
+bool call_end_quickly(struct thread *thread, struct frame *frame,
+		      const struct registers *registers);
 
 // With the thread acquired: ends a hooked frame and the frames that jumped to it.
-void call_end(struct thread *thread, struct frame *frame);
+void call_end(struct thread *thread, struct frame *frame, const struct registers *registers);
+// The part of that which comes before a frame's own event.
+void call_log_end(struct thread *thread, const struct frame *frame,
+		  const struct registers *registers);

@@ -91,6 +91,7 @@ static void write_to(struct thread *thread, uint64_t *words, size_t count)
 {
 	thread->cursor = words;
 	thread->limit = words + count - RESERVED_WORDS;
+	thread->values_limit = thread->chunk < 0 ? NULL : thread->limit - MOST_REGISTER_WORDS;
 	thread->epoch = thread->fast_epoch = EPOCH_NONE;
 }
 
@@ -199,7 +200,8 @@ void events_start_stream(struct thread *thread)
 	thread->chunk = -1;
 	thread->lost_calls = 0;
 	thread->tracing_off = false;
-	thread->cursor = thread->limit = NULL;
+	thread->cursor = thread->limit = thread->values_limit = NULL;
+	thread->watched_cpu = 0;
 	thread->published = &thread->unused_word;
 	thread->epoch = thread->fast_epoch = EPOCH_NONE;
 }
@@ -273,4 +275,21 @@ void events_log_value(struct thread *thread, uint32_t code, uint64_t value)
 	put_word(thread, RAW_EVENT(code, thread->now));
 	put_word(thread, value);
 	publish(thread);
+}
+
+void events_log_words(struct thread *thread, uint32_t code, const uint64_t *words, size_t count)
+{
+	for (size_t part; count; count -= part) {
+		events_make_room(thread);
+		// Among dropped events, they would be counted as calls.
+		if (thread->chunk < 0)
+			return;
+		part = count < RAW_MOST_WORDS ? count : RAW_MOST_WORDS;
+		if (thread->cursor + part > thread->limit)
+			part = thread->limit - thread->cursor;
+		put_word(thread, RAW_VALUES_HEADER(RAW_PIECE, code, part));
+		for (size_t i = 0; i < part; i++)
+			put_word(thread, *words++);
+		publish(thread);
+	}
 }

@@ -14,6 +14,9 @@ void events_make_room(struct thread *thread);
 void events_log(struct thread *thread, uint32_t code);
 void events_log_value(struct thread *thread, uint32_t code, uint64_t value);
 
+// Logs words for the next event, in pieces that may span chunks. `code` is its function's.
+void events_log_words(struct thread *thread, uint32_t code, const uint64_t *words, size_t count);
+
 // If events are being dropped, tries to stop. When it gives true, the caller must say again
 // which calls are open.
 bool events_recover(struct thread *thread);

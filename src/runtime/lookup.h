@@ -1,7 +1,7 @@
 // Hooks by address, for the calls that do not come through a stub.
 #pragma once
 
-#include "runtime/state.h"
+#include "runtime/capture.h"
 
 // `address` is a function's, or the return address of its call to mcount. Asks the recorder about
 // one that no plan has named. NULL when nothing is being recorded.
@@ -19,4 +19,5 @@ static inline void hook_init(struct hook *hook, const struct plan_site *site)
 		.quirk = site->quirk,
 		.action = site->action,
 	};
+	hook->capture = capture_describe(hook->code);
 }

@@ -3,9 +3,11 @@
 // of libc itself, comes before constructors, and leaves dlopen() its real caller.
 #include "runtime/modules.h"
 
+#include "runtime/controls.h"
 #include "runtime/loader.h"
 #include "runtime/lookup.h"
 #include "runtime/patch.h"
+#include "runtime/peek.h"
 #include "runtime/process.h"
 
 // Called from cpu_loader_hook().
@@ -65,6 +67,10 @@ static void add_module(struct mailbox *mailbox, const struct link_map *map, enum
 			(struct range){ map->l_addr + mailbox->plan.generated_start,
 					map->l_addr + mailbox->plan.generated_end };
 		module->planned = !mailbox->plan.site_count;
+		if (process.settings.captures && role != MODULE_OPENED) {
+			peek_trust_module(module->patched.range.low, map->l_addr);
+			watches_add_module(module->patched.id, map->l_addr);
+		}
 	}
 }
 

@@ -40,7 +40,7 @@ static void end_slowly(const void *function, uintptr_t slot)
 	while (!(frame->flags & FRAME_ROOT) && !is_call_of(frame, function))
 		frame = frame->previous;
 	if (!(frame->flags & FRAME_ROOT))
-		call_end(thread, frame);
+		call_end(thread, frame, NULL);
 	thread_release(thread);
 }
 
@@ -58,6 +58,6 @@ void __cyg_profile_func_exit(void *function, void *caller)
 			  (range_has(thread->stack->range, slot) &&
 			   range_has(thread->stack->range, top->slot));
 
-	if (!is_call_of(top, function) || !same_stack || !call_end_quickly(thread, top))
+	if (!is_call_of(top, function) || !same_stack || !call_end_quickly(thread, top, NULL))
 		end_slowly(function, slot);
 }

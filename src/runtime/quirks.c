@@ -201,21 +201,23 @@ bool quirk_entered(const struct entry *entry, const uintptr_t *arguments)
 	return hooked;
 }
 
-void quirk_vfork_returned(struct frame *frame, int result)
+void quirk_vfork_returned(struct frame *frame, const struct registers *registers)
 {
 	struct thread *parent = current_thread, *thread;
 
-	if (result == 0) {
+	if ((int)registers->result == 0) {
 		thread = thread_acquire_vfork_child(parent);
-		if (thread && !(frame->flags & FRAME_SILENT))
+		if (thread && !(frame->flags & FRAME_SILENT)) {
+			call_log_end(thread, frame, registers);
 			events_log(thread, RAW_EXIT);
+		}
 	} else {
 		if (parent->top != frame && parent->vfork_parent)
 			parent = parent->vfork_parent;
 		current_thread = parent;
 		thread = thread_acquire();
 		if (thread)
-			call_end(thread, frame);
+			call_end(thread, frame, registers);
 	}
 	if (thread)
 		thread_release(thread);

@@ -7,4 +7,4 @@
 bool quirk_entered(const struct entry *entry, const uintptr_t *arguments);
 
 // Runs in the child, and then in the parent.
-void quirk_vfork_returned(struct frame *frame, int result);
+void quirk_vfork_returned(struct frame *frame, const struct registers *registers);

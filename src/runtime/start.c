@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/calibrate.h"
+#include "runtime/controls.h"
 #include "runtime/events.h"
 #include "runtime/exec.h"
 #include "runtime/loader.h"
@@ -32,6 +33,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	exec_start(environment);
 	modules_start();
 	calibrate();
+	controls_take_signals();
 }
 
 __attribute__((destructor)) static void end(void)

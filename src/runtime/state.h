@@ -10,10 +10,19 @@
 #include "abi/pool.h"
 #include "runtime/system.h"
 
+// What a function's recipe means for its hook. All is 0 without one.
+struct hook_capture {
+	uint32_t header; // the low half of the entry's RAW_VALUES, or 0 if it copies nothing
+	uint8_t bytes; // of that word and the registers after it
+	uint8_t vectors_at; // the offset of the vector registers there, or 0
+	uint16_t frame_flags;
+};
+
 // One hooked site.
 struct hook {
 	uintptr_t body; // where the program goes on
 	uint32_t code; // of its entry event, or 0 if it has none
+	struct hook_capture capture;
 	uint8_t kind;
 	uint8_t quirk;
 	struct action action;
@@ -81,6 +90,15 @@ struct quarantine {
 	uint32_t frame_count;
 };
 
+// One of perf_event_open().
+struct counter {
+	uint64_t id;
+	int32_t fd;
+	int32_t failure; // a negative errno value
+	uint32_t owner; // the stream that opened it, plus one
+};
+
+enum { COUNTERS_PER_READING = 2 };
 enum { SETJMP_MEMORY = 16, EPOCH_NONE = UINT32_MAX };
 
 struct thread {
@@ -91,6 +109,7 @@ struct thread {
 	uint32_t fast_epoch; // `epoch`, or EPOCH_NONE to keep hooks.S out
 	uint32_t epoch; // the high half of the clock in the last RAW_EPOCH, plus the fork key
 	_Atomic uintptr_t skip_floor; // stubs skip no call below it, which may be on another stack
+	uint64_t *values_limit; // so do all registers and an event. NULL while events are dropped
 	bool restartable; // without the kernel's help, every change needs signals blocked
 	bool tracing_off; // as its events last said
 	bool own_range_final;
@@ -119,6 +138,9 @@ struct thread {
 		uintptr_t buffer;
 		uint32_t code;
 	} setjmps[SETJMP_MEMORY];
+
+	uint32_t watched_cpu; // as its events last said, plus one
+	struct counter counters[READING_KINDS - READING_CYCLES][COUNTERS_PER_READING];
 
 	// A vfork() child shares its parent's thread pointer, and borrows a struct thread from it.
 	struct thread *vfork_child, *vfork_parent;
@@ -199,5 +221,10 @@ ASSERT_OFFSET(thread, published, THREAD_AT_PUBLISHED);
 ASSERT_OFFSET(thread, section, THREAD_AT_SECTION);
 ASSERT_OFFSET(thread, fast_epoch, THREAD_AT_FAST_EPOCH);
 ASSERT_OFFSET(thread, skip_floor, THREAD_AT_SKIP_FLOOR);
+ASSERT_OFFSET(thread, values_limit, THREAD_AT_VALUES_LIMIT);
 ASSERT_OFFSET(hook, body, HOOK_AT_BODY);
 ASSERT_OFFSET(hook, code, HOOK_AT_CODE);
+ASSERT_OFFSET(hook, capture.header, HOOK_AT_VALUES_HEADER);
+ASSERT_OFFSET(hook, capture.bytes, HOOK_AT_VALUES_BYTES);
+ASSERT_OFFSET(hook, capture.vectors_at, HOOK_AT_VECTORS_AT);
+ASSERT_OFFSET(hook, capture.frame_flags, HOOK_AT_FRAME_FLAGS);

@@ -42,6 +42,20 @@ struct events {
 	ARRAY_FIELDS(struct event);
 };
 
+// Field by field: copying a struct that was just built from narrower stores stalls the processor.
+static inline void events_append(struct events *events, uint64_t time, uint32_t kind,
+				 uint32_t function, uint64_t value)
+{
+	array_reserve(events, events->count + 1);
+
+	struct event *event = &events->items[events->count++];
+
+	event->time = time;
+	event->value = value;
+	event->function = function;
+	event->kind = kind;
+}
+
 static inline bool event_closes(uint32_t kind)
 {
 	return kind < EVENT_ENTRY;

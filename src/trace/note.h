@@ -34,9 +34,14 @@ static inline void note_put_number(struct buffer *note, uint64_t value)
 	note->count = encode_number(note->items + note->count, value) - note->items;
 }
 
+static inline uint64_t note_head(enum note_role role, uint32_t type)
+{
+	return (uint64_t)type << 1 | role;
+}
+
 static inline void note_begin(struct buffer *note, enum note_role role, uint32_t type)
 {
-	note_put_number(note, (uint64_t)type << 1 | role);
+	note_put_number(note, note_head(role, type));
 }
 
 // VALUE_SIGNED, VALUE_CHARACTER and VALUE_ENUM.

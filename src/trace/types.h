@@ -33,6 +33,7 @@ enum value_format {
 	FORMAT_STD_STRING = 'S',
 	FORMAT_POINTER = 'p',
 	FORMAT_ENUM = 'e',
+	FORMAT_FLAGS = '|', // an enum whose constants may be combined
 	FORMAT_STRUCT = 't',
 	FORMAT_DECLARED = 'D', // an integer whose type is known
 	FORMAT_BARE_HEXADECIMAL = 'h', // with no 0x

@@ -150,6 +150,7 @@ static const struct type_member *largest_flag(const struct value_type *type, int
 
 static void put_enum(struct buffer *text, const struct value *value, unsigned style)
 {
+	bool combines = value->type->format == FORMAT_FLAGS || (style & VALUES_CLASSIC);
 	int64_t rest = value->integer;
 
 	array_for_each(member, &value->type->members) {
@@ -158,7 +159,8 @@ static void put_enum(struct buffer *text, const struct value *value, unsigned st
 			return;
 		}
 	}
-	for (const struct type_member *flag; rest > 0 && (flag = largest_flag(value->type, rest));
+	for (const struct type_member *flag;
+	     combines && rest > 0 && (flag = largest_flag(value->type, rest));
 	     rest &= ~flag->number) {
 		put(text, rest == value->integer ? "" : "|");
 		put_constant(text, flag->name, style);

@@ -100,7 +100,7 @@ static void strings_stay_text(void **state)
 
 static void values_nest_and_say_their_own_type(void **state)
 {
-	uint32_t flags = ADD_TYPE(VALUE_ENUM, 'e', 4, MEMBERS({ "A", 0, 1 }, { "B", 0, 2 }));
+	uint32_t flags = ADD_TYPE(VALUE_ENUM, '|', 4, MEMBERS({ "A", 0, 1 }, { "B", 0, 2 }));
 	uint32_t any = ADD_TYPE(VALUE_ANY), none = ADD_TYPE(VALUE_NONE, .name = "None");
 	uint32_t extended = ADD_TYPE(VALUE_FLOAT, 'f', 10);
 	uint32_t list = ADD_TYPE(VALUE_ARRAY, 0, 3, MEMBERS({ "", any }));

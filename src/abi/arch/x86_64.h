@@ -3,8 +3,6 @@
 
 #define INTEGER_REGISTERS 6
 #define VECTOR_REGISTERS 8
-// rax and rdx; xmm0 and xmm1.
-#define RESULT_REGISTERS 2
 
 #define INTEGER_REGISTER_NAMES                         \
 	{                                              \

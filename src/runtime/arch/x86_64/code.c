@@ -1,18 +1,20 @@
 // Machine code written at run time: stubs, and the patches that lead to them.
 #include "abi/moved.h"
+#include "runtime/capture.h"
 #include "runtime/paired.h"
 #include "runtime/state.h"
 #include "runtime/system.h"
 
 extern const char enter_after_prologue[], enter_after_prologue_slowly[];
 extern const char enter_before_prologue[], enter_before_prologue_slowly[];
+extern const char enter_after_prologue_with_values[], enter_before_prologue_with_values[];
+
+enum way { WAY_PLAIN, WAY_SLOW, WAY_WITH_VALUES, WAYS };
 
 // Indexed by entry_index().
 static const char *const entries[] = {
-	enter_before_prologue,
-	enter_before_prologue_slowly,
-	enter_after_prologue,
-	enter_after_prologue_slowly,
+	enter_before_prologue, enter_before_prologue_slowly, enter_before_prologue_with_values,
+	enter_after_prologue,  enter_after_prologue_slowly,  enter_after_prologue_with_values,
 };
 
 // The copy of `entries` that the stubs being written can reach.
@@ -53,12 +55,17 @@ static bool always_has_quirk(const struct plan_site *site)
 	return site->quirk && site->quirk != QUIRK_CHECKS_CALLER;
 }
 
-static size_t entry_index(const struct plan_site *site)
+static size_t entry_index(const struct plan_site *site, const struct hook *hook)
 {
+	bool has_values = hook->capture.header || hook->capture.frame_flags;
 	bool slowly = site->action.flags || always_has_quirk(site) || is_realigned(site) ||
-		      !process_has_fast_path();
+		      !process_has_fast_path() ||
+		      (hook->capture.header &&
+		       !capture_plan_is_plain(&capture_recipe(hook->code)->entry));
 
-	return is_after_prologue(site) * 2 + slowly;
+	return is_after_prologue(site) * WAYS + (slowly	    ? WAY_SLOW :
+						 has_values ? WAY_WITH_VALUES :
+							      WAY_PLAIN);
 }
 
 // Goes straight on to the function when the innermost frame rules the call out. That frame may
@@ -103,7 +110,7 @@ static uint8_t *put_caller_check(uint8_t *at, const struct hook *hook)
 	at = put_word(put(at, 0x49, 0x81, 0xfb), module.generated_end - module.generated_start);
 	at = put(at, 0x73, 0); // jae past the check
 
-	uint8_t *end = put_entry(at, hook, 1);
+	uint8_t *end = put_entry(at, hook, WAY_SLOW);
 
 	at[-1] = end - at;
 	return end;
@@ -118,7 +125,7 @@ uint8_t *cpu_write_stub_header(uint8_t *at, const struct stub_setting *setting)
 
 uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *hook)
 {
-	size_t entry = entry_index(site);
+	size_t entry = entry_index(site, hook);
 	uint8_t *skip = NULL;
 
 	if (quirk_is_paired_hook(site->quirk)) {
@@ -131,7 +138,7 @@ uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *
 		at = put(at, 0x4c, 0x89, 0x5c, 0x24, (uint8_t)-KEPT_REGISTER_DEPTH);
 	if (process.settings.filtered && !always_has_quirk(site) && !is_realigned(site))
 		at = put_scope_check(at, site, &skip);
-	if (site->quirk == QUIRK_CHECKS_CALLER && !entry)
+	if (site->quirk == QUIRK_CHECKS_CALLER && entry != WAY_SLOW)
 		at = put_caller_check(at, hook);
 	at = put_entry(at, hook, entry);
 

@@ -18,135 +18,53 @@
 #include "abi/event.h"
 #include "abi/moved.h"
 #include "runtime/arch/x86_64/layout.h"
+#include "runtime/arch/x86_64/macros.inc"
 
-#define RAX_SAVE -16(%rsp)
-#define RDX_SAVE -24(%rsp)
-#define RSI_SAVE -32(%rsp)
-#define R10_SAVE -40(%rsp)
-#define R11_SAVE -KEPT_REGISTER_DEPTH(%rsp)
-
-// The recorder's core last read the chunk. A store that waited for its line would hold up all
-// the stores behind it.
-#define AHEAD 512
-
-#define SAVED_BYTES 88 // sizeof(struct registers)
-
-.macro function name
-	.p2align 4
-	.globl \name
-	.hidden \name
-	.type \name, @function
-\name:
-.endm
-
-.macro exported name
-	.globl \name
-	.type \name, @function
-\name:
-.endm
-
-// The code was reached by a jump from the middle of a function, and will go on at hook->body.
-.macro cfi_jumped_from_body
-	.cfi_def_cfa %rsp, 0
-	.cfi_escape 0x10, 16, 2, 0x7b, HOOK_AT_BODY // rip is stored at r11 + HOOK_AT_BODY
-.endm
-
-.macro save_scratch with_r10=0
-	mov %rax, RAX_SAVE
-	mov %rdx, RDX_SAVE
-	mov %rsi, RSI_SAVE
-	.if \with_r10
-	mov %r10, R10_SAVE
+.macro check_room otherwise, values
+	.if \values
+	cmp THREAD_AT_VALUES_LIMIT(%rsi), %rdx
+	.else
+	cmp THREAD_AT_LIMIT(%rsi), %rdx
 	.endif
+	jae \otherwise
 .endm
 
-.macro restore_scratch with_r10=0
-	mov RAX_SAVE, %rax
-	mov RDX_SAVE, %rdx
-	mov RSI_SAVE, %rsi
-	.if \with_r10
-	mov R10_SAVE, %r10
-	.endif
-.endm
-
-.macro load_thread register
-	mov current_thread@gottpoff(%rip), \register
-	mov %fs:(\register), \register
-.endm
-
-// Starts the sequence NAME, which runs to NAME_committed. Uses rax and rdx.
-.macro restartable name, thread
-	.pushsection .data.rel.ro, "aw"
-	.balign 32
-\name\()_section:
-	.long 0, 0
-	.quad \name\()_start, \name\()_committed - \name\()_start, \name\()_abort
-	.popsection
-\name\()_again:
-	mov THREAD_AT_SECTION(\thread), %rax
-	lea \name\()_section(%rip), %rdx
-	mov %rdx, (%rax)
-\name\()_start:
-.endm
-
-.macro abort_handler name
-	.byte 0x0f, 0xb9, 0x3d // with the signature, an instruction that traps
-	.long RESTART_SIGNATURE
-\name\()_abort:
-	jmp \name\()_again
-.endm
-
-// Leaves the low half of the clock in eax. One comparison finds a new high half, a forked child
-// (whose key is wiped), and a thread that may not use the fast path. The thread is in rsi.
-.macro read_clock otherwise
-	rdtsc
-	add fork_guard(%rip), %edx
-	cmp THREAD_AT_FAST_EPOCH(%rsi), %edx
-	jne \otherwise
-.endm
-
-.macro push_all registers:vararg
-	.irp register, \registers
-	push \register
-	.cfi_adjust_cfa_offset 8
+// Writes RAW_VALUES at rdx, and moves rdx past it. All registers are stored, and those that the
+// recipe does not ask for are then written over, which is quicker than choosing.
+.macro put_arguments
+	mov %eax, CLOCK_SAVE
+	mov HOOK_AT_VALUES_HEADER(%r11), %eax
+	mov %eax, (%rdx)
+	movl $RAW_VALUES, 4(%rdx)
+	mov %rdi, 8(%rdx)
+	mov RSI_SAVE, %rax
+	mov %rax, 16(%rdx)
+	mov RDX_SAVE, %rax
+	mov %rax, 24(%rdx)
+	mov %rcx, 32(%rdx)
+	mov %r8, 40(%rdx)
+	mov %r9, 48(%rdx)
+	movzbl HOOK_AT_VECTORS_AT(%r11), %eax
+	test %eax, %eax
+	jz 1f
+	.irp number, 0, 1, 2, 3, 4, 5, 6, 7
+	movq %xmm\number, 8*\number(%rdx, %rax)
 	.endr
-.endm
-
-.macro pop_all registers:vararg
-	.irp register, \registers
-	pop \register
-	.cfi_adjust_cfa_offset -8
-	.endr
-.endm
-
-// Calls HANDLER(r11, struct registers *, the stack pointer before this macro), and keeps every
-// register. The zero flag is set if it returned false.
-.macro call_c handler
-	push_all %rbp, %r13, %r11, %r10, %rax, %r9, %r8, %rcx, %rdx, %rsi, %rdi, %rbx
-	.cfi_rel_offset %rbx, 0
-	mov %r11, %rdi
-	lea 8(%rsp), %rsi
-	lea 8+SAVED_BYTES(%rsp), %rdx
-	mov %rsp, %rbx
-	.cfi_def_cfa_register %rbx
-	and $-16, %rsp
-	call \handler
-	test %al, %al
-	mov %rbx, %rsp
-	.cfi_def_cfa_register %rsp
-	pop_all %rbx
-	.cfi_restore %rbx
-	pop_all %rdi, %rsi, %rdx, %rcx, %r8, %r9, %rax, %r10, %r11, %r13, %rbp
+1:	movzbl HOOK_AT_VALUES_BYTES(%r11), %eax
+	add %rax, %rdx
+	mov CLOCK_SAVE, %eax
 .endm
 
 // With the innermost frame in r10: writes the entry event, and moves r10 on to the next frame,
 // which gets its scope, slot and code, and no flags. Leaves the new position in rdx.
-.macro begin_frame name, slot
+.macro begin_frame name, slot, values
 	read_clock \name\()_unusual
 	mov FRAME_AT_POSITION(%r10), %rdx
-	cmp THREAD_AT_LIMIT(%rsi), %rdx
-	jae \name\()_unusual
+	check_room \name\()_unusual, \values
 	prefetchw AHEAD(%rdx)
+	.if \values
+	put_arguments
+	.endif
 	mov %eax, (%rdx)
 	mov FRAME_AT_SCOPE(%r10), %eax // a scope with some depth left has no flags
 	sub $1, %eax
@@ -173,7 +91,7 @@
 
 // The ordinary entry, up to the trampoline. The return address is OFFSET above BASE, and the
 // caller's frame pointer in BP.
-.macro plain_entry name, offset, base, bp, with_r10
+.macro plain_entry name, offset, base, bp, with_r10, values=0
 	save_scratch \with_r10
 	load_thread %rsi
 	restartable \name, %rsi
@@ -185,7 +103,11 @@
 	sub $(\offset + 1), %rax
 	cmp $NEAR_BYTES, %rax
 	jae \name\()_tail_again
-	begin_frame \name, \offset(\base)
+	begin_frame \name, \offset(\base), \values
+	.if \values
+	movzwl HOOK_AT_FRAME_FLAGS(%r11), %eax
+	mov %eax, FRAME_AT_FLAGS(%r10)
+	.endif
 	mov \bp, %rax
 	mov %rax, FRAME_AT_BP(%r10)
 	mov \offset(\base), %rax
@@ -199,7 +121,7 @@
 .endm
 
 // Where plain_entry goes otherwise. After a tail call the slot already leads to the trampoline.
-.macro other_entries name, slot, bp, with_r10, slow
+.macro other_entries name, slot, bp, with_r10, slow, values=0
 	restartable \name\()_tail, %rsi
 	mov THREAD_AT_TOP(%rsi), %r10
 	cmp \bp, %r10
@@ -210,11 +132,14 @@
 	movzwl FRAME_AT_TAIL_CALLS(%r10), %eax
 	cmp $MAX_TAIL_CALLS, %eax
 	je \name\()_unusual
-	begin_frame \name, \slot
+	begin_frame \name, \slot, \values
 	mov FRAME_AT_PREVIOUS(%r10), %rdx
 	movzwl FRAME_AT_TAIL_CALLS(%rdx), %eax
 	shl $16, %eax
 	add $(1 << 16 | FRAME_TAIL), %eax
+	.if \values
+	or HOOK_AT_FRAME_FLAGS(%r11), %ax
+	.endif
 	mov %eax, FRAME_AT_FLAGS(%r10)
 	mov FRAME_AT_BP(%rdx), %rax
 	mov %rax, FRAME_AT_BP(%r10)
@@ -233,6 +158,44 @@
 	abort_handler \name\()_tail
 .endm
 
+// The rest of a return through the innermost frame, which is in rbp.
+.macro plain_return name, values=0
+	read_clock .Lreturn_unusual
+	mov FRAME_AT_POSITION(%rbp), %rdx
+	check_room .Lreturn_unusual, \values
+	.if \values
+	prefetchw AHEAD(%rdx)
+	mov %eax, 24(%rdx)
+	mov FRAME_AT_CODE(%rbp), %eax
+	shl $RAW_COUNT_BITS, %eax
+	or $2, %eax
+	mov %eax, (%rdx)
+	movl $RAW_VALUES, 4(%rdx)
+	mov RAX_SAVE, %rax
+	mov %rax, 8(%rdx)
+	movq %xmm0, 16(%rdx)
+	add $24, %rdx
+	.else
+	mov %eax, (%rdx)
+	.endif
+	movl $RAW_EXIT, 4(%rdx)
+	add $8, %rdx
+	mov THREAD_AT_PUBLISHED(%rsi), %rax
+	mov %rdx, (%rax)
+	mov FRAME_AT_PREVIOUS(%rbp), %rax
+	mov %rdx, FRAME_AT_POSITION(%rax)
+	testb $FRAME_TAIL, FRAME_AT_FLAGS(%rbp) // a signal handler may reuse the frame after the commit
+	mov %rax, THREAD_AT_TOP(%rsi)
+\name\()_committed:
+	jnz .Lreturn_from_caller
+	restore_scratch
+	.cfi_remember_state
+	pop_all %rbp
+	.cfi_restore %rbp
+	ret
+	.cfi_restore_state
+.endm
+
 	.text
 
 	.p2align 6
@@ -241,6 +204,21 @@ function enter_before_prologue
 	plain_entry .Lbefore, 0, %rsp, %rbp, 1
 	jmp callsight_trampoline
 	other_entries .Lbefore, (%rsp), %rbp, 1, enter_before_prologue_slowly
+	.cfi_endproc
+
+function enter_before_prologue_with_values
+	.cfi_startproc
+	plain_entry .Lbefore_values, 0, %rsp, %rbp, 1, 1
+	jmp callsight_trampoline
+	other_entries .Lbefore_values, (%rsp), %rbp, 1, enter_before_prologue_slowly, 1
+	.cfi_endproc
+
+function enter_after_prologue_with_values
+	.cfi_startproc
+	cfi_jumped_from_body
+	plain_entry .Lafter_values, 8, %rbp, (%rbp), 0, 1
+	jmp callsight_trampoline
+	other_entries .Lafter_values, 8(%rbp), (%rbp), 0, enter_after_prologue_slowly, 1
 	.cfi_endproc
 
 function enter_after_prologue_otherwise
@@ -314,28 +292,17 @@ return_trampoline:
 	cmp THREAD_AT_TOP(%rsi), %rbp
 	jne .Lreturn_unusual
 	testb $(0xff & ~FRAME_TAIL), FRAME_AT_FLAGS(%rbp)
-	jnz .Lreturn_unusual
-	read_clock .Lreturn_unusual
-	mov FRAME_AT_POSITION(%rbp), %rdx
-	cmp THREAD_AT_LIMIT(%rsi), %rdx
-	jae .Lreturn_unusual
-	mov %eax, (%rdx)
-	movl $RAW_EXIT, 4(%rdx)
-	add $8, %rdx
-	mov THREAD_AT_PUBLISHED(%rsi), %rax
-	mov %rdx, (%rax)
-	mov FRAME_AT_PREVIOUS(%rbp), %rax
-	mov %rdx, FRAME_AT_POSITION(%rax)
-	testb $FRAME_TAIL, FRAME_AT_FLAGS(%rbp) // a signal handler may reuse the frame after the commit
-	mov %rax, THREAD_AT_TOP(%rsi)
-.Lreturn_committed:
-	jnz .Lreturn_from_caller
-	restore_scratch
-	.cfi_remember_state
-	pop_all %rbp
-	.cfi_restore %rbp
-	ret
-	.cfi_restore_state
+	jnz .Lresult_again
+	plain_return .Lreturn
+
+	restartable .Lresult, %rsi
+	cmp THREAD_AT_TOP(%rsi), %rbp
+	jne .Lreturn_unusual
+	movzwl FRAME_AT_FLAGS(%rbp), %eax
+	and $~FRAME_TAIL, %eax
+	cmp $(FRAME_RESULT | FRAME_PLAIN_RESULT), %eax
+	jne .Lreturn_unusual
+	plain_return .Lresult, 1
 
 .Lreturn_from_caller:
 	mov %rax, %rbp
@@ -350,6 +317,7 @@ return_trampoline:
 	ret
 	.cfi_restore_state
 	abort_handler .Lreturn
+	abort_handler .Lresult
 	.size return_trampoline, . - return_trampoline
 	.cfi_endproc
 
@@ -383,52 +351,6 @@ function cpu_loader_hook
 	.cfi_startproc
 	call_c modules_changed
 	ret
-	.cfi_endproc
-
-// rdi: the thread. rsi: the struct change.
-function cpu_commit
-	.cfi_startproc
-	restartable .Lchange, %rdi
-	mov THREAD_AT_TOP(%rdi), %rcx
-	cmp (%rsi), %rcx
-	jne .Lstale
-	mov FRAME_AT_POSITION(%rcx), %rdx
-	cmp 8(%rsi), %rdx
-	jne .Lstale
-	cmpl $0, fork_guard(%rip)
-	je .Lstale
-	mov 16(%rsi), %r8
-	mov 24(%rsi), %r9
-	test %r9, %r9
-	jz 1f
-	cmp FRAME_AT_NEXT(%rcx), %r8
-	jne .Lstale
-	.irp field, FRAME_AT_BP, FRAME_AT_RETURN, FRAME_AT_SLOT, FRAME_AT_SCOPE
-	mov \field(%r9), %rax
-	mov %rax, \field(%r8)
-	.endr
-	mov FRAME_AT_CODE(%r9), %eax
-	mov %eax, FRAME_AT_CODE(%r8)
-	movzwl FRAME_AT_FLAGS(%r9), %eax
-	mov %ax, FRAME_AT_FLAGS(%r8)
-	movzwl FRAME_AT_TAIL_CALLS(%r9), %eax
-	mov %ax, FRAME_AT_TAIL_CALLS(%r8)
-1:	mov 32(%rsi), %rax
-	test %rax, %rax
-	jz 2f
-	mov %rax, (%rdx)
-	add $8, %rdx
-	mov THREAD_AT_PUBLISHED(%rdi), %rax
-	mov %rdx, (%rax)
-2:	mov %rdx, FRAME_AT_POSITION(%r8)
-	mov %r8, THREAD_AT_TOP(%rdi)
-.Lchange_committed:
-	mov $1, %eax
-	ret
-.Lstale:
-	xor %eax, %eax
-	ret
-	abort_handler .Lchange
 	.cfi_endproc
 
 function cpu_calibration_call

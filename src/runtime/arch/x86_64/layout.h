@@ -16,10 +16,13 @@
 #define FRAME_SILENT 0x02 // has no events
 #define FRAME_PAIRED 0x04 // ends with a hook of its own: -finstrument-functions
 #define FRAME_UNHOOKED 0x08 // keeps its real return address, so its end is noticed late
-#define FRAME_ROOT 0x10 // stands for whatever called the outermost function of a stack
+#define FRAME_RESULT 0x10 // its recipe has something to copy at its end
 #define FRAME_VFORK 0x20
 #define FRAME_CONTEXT 0x40 // a saved context points here, and may be resumed more than once
 #define FRAME_DOUBTED 0x80 // is being unwound, and may be left with no hook to say so
+// Only the flags above keep a return from the ordinary path.
+#define FRAME_ROOT 0x100 // stands for whatever called the outermost function of a stack
+#define FRAME_PLAIN_RESULT 0x200 // with FRAME_RESULT: just the first integer and vector registers
 #define FRAME_NEEDS_CHECK (FRAME_UNHOOKED | FRAME_DOUBTED)
 
 #define THREAD_AT_TOP 0
@@ -28,9 +31,17 @@
 #define THREAD_AT_SECTION 24
 #define THREAD_AT_FAST_EPOCH 32
 #define THREAD_AT_SKIP_FLOOR 40
+#define THREAD_AT_VALUES_LIMIT 48
 
 #define HOOK_AT_BODY 0
 #define HOOK_AT_CODE 8
+#define HOOK_AT_VALUES_HEADER 12
+#define HOOK_AT_VALUES_BYTES 16
+#define HOOK_AT_VECTORS_AT 17
+#define HOOK_AT_FRAME_FLAGS 18
+
+// The most words that a fast path writes before an event.
+#define MOST_REGISTER_WORDS (1 + INTEGER_REGISTERS + VECTOR_REGISTERS)
 
 // A call this close below the innermost one is taken to be on the same stack.
 #define NEAR_BYTES 8192

@@ -1,0 +1,349 @@
+#include "record/captures.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "record/library_values.h"
+
+enum { DEFAULT_LONGEST_STRING = 98, MOST_TROUBLES = 5 };
+
+// A module's DWARF, which is read only if some function needs it.
+struct module_types {
+	struct elf_file *file;
+	bool is_read;
+	struct debug_types types;
+};
+
+struct error *captures_add_rules(struct filters *filters, const struct value_options *options)
+{
+	array_for_each(rule, &options->rules)
+		TRY(filters_add(filters, *rule));
+	if (filters->watched.count > MOST_WATCHED)
+		return error_hint(error_usage("-W can watch only %d variables", MOST_WATCHED),
+				  "leave some out");
+	return NULL;
+}
+
+bool captures_are_needed(const struct filters *filters, const struct value_options *options)
+{
+	return options->known || filters->captures || (filters->actions & ACTION_CONDITION) ||
+	       filters->watches_cpu || filters->watched.count;
+}
+
+static uint32_t add_point_type(struct trace_writer *writer, const char *name,
+			       struct value_type field, const char *const *fields)
+{
+	struct value_type point = { VALUE_STRUCT, .name = (char *)name };
+	uint32_t field_type = trace_writer_add_type(writer, &field);
+
+	for (; *fields; fields++)
+		array_push(&point.members, (struct type_member){ (char *)*fields, field_type });
+
+	uint32_t id = trace_writer_add_type(writer, &point);
+
+	array_free(&point.members);
+	return id;
+}
+
+static void add_reading_types(struct captures *captures, enum reading_kind kind)
+{
+	static const char *const names[READING_KINDS] = READING_NAMES;
+	static const char *const fields[READING_KINDS][READING_WORDS] = {
+		[READING_STATM] = { "vmsize", "vmrss", "shared" },
+		[READING_PAGE_FAULTS] = { "major", "minor" },
+		[READING_CYCLES] = { "cycles", "instructions" },
+		[READING_CACHE] = { "refers", "misses" },
+		[READING_BRANCHES] = { "branch", "misses" },
+		[READING_TASK_CLOCK] = { "time" },
+	};
+	char *unit = kind == READING_STATM ? "KB" : kind == READING_TASK_CLOCK ? "ns" : "";
+	_cleanup_free_ char *reading = xasprintf("read:%s", names[kind]);
+	_cleanup_free_ char *difference = xasprintf("diff:%s", names[kind]);
+
+	captures->reading_types[kind] = add_point_type(
+		captures->options.writer, reading,
+		(struct value_type){ VALUE_SIGNED, FORMAT_SIGNED, sizeof(int64_t), unit },
+		fields[kind]);
+	captures->difference_types[kind] = add_point_type(
+		captures->options.writer, difference,
+		(struct value_type){ VALUE_SIGNED, FORMAT_DIFFERENCE, sizeof(int64_t), unit },
+		fields[kind]);
+}
+
+void captures_init(struct captures *captures, const struct value_options *options,
+		   struct trace_writer *writer, struct sieve_rules *rules,
+		   struct cookbook *cookbook)
+{
+	const struct filters *filters = rules->filters;
+
+	*captures = (struct captures){
+		.is_active = captures_are_needed(filters, options),
+		.records_known = options->known,
+		.is_classic = options->is_classic,
+		.options = { writer, options->longest_string ?: DEFAULT_LONGEST_STRING },
+		.rules = rules,
+		.cookbook = cookbook,
+		.pointers.demangle = filters->options.demangle,
+	};
+	for (unsigned kind = 0; kind < READING_KINDS; kind++) {
+		if (filters->captures & CAPTURE_FIRST_READING << kind)
+			add_reading_types(captures, kind);
+	}
+	if (filters->watches_cpu)
+		captures->watch_types[WATCH_CPU] = add_point_type(
+			writer, "watch:cpu",
+			(struct value_type){ VALUE_UNSIGNED, FORMAT_UNSIGNED, sizeof(uint32_t) },
+			(const char *[]){ "cpu", NULL });
+}
+
+void captures_deinit(struct captures *captures)
+{
+	array_for_each(function, &captures->functions) {
+		if (!*function)
+			continue;
+		extraction_deinit(&(*function)->entry);
+		extraction_deinit(&(*function)->exit);
+		free(*function);
+	}
+	array_free(&captures->functions);
+	pointers_deinit(&captures->pointers);
+}
+
+static const struct object *find_variable(const struct objects *objects, const char *name)
+{
+	array_for_each(object, objects) {
+		if (!object->is_variable)
+			continue;
+
+		_cleanup_free_ char *shown = demangle(object->name, DEMANGLE_SIMPLE);
+
+		if (text_equal(shown, name) || text_equal(object->name, name))
+			return object;
+	}
+	return NULL;
+}
+
+static void watch_variable(struct captures *captures, size_t index, uint32_t module,
+			   const struct object *variable)
+{
+	const char *name = captures->rules->filters->watched.items[index];
+	struct value_type field = { VALUE_UNSIGNED, FORMAT_BARE_HEXADECIMAL, sizeof(uint64_t) };
+
+	captures->watch_types[index] = add_point_type(captures->options.writer, "watch:var", field,
+						      (const char *[]){ name, NULL });
+	if (variable->size && variable->size <= sizeof(uint64_t)) {
+		captures->cookbook->watched[index] =
+			(struct watched_variable){ module, variable->size, variable->address };
+		return;
+	}
+	log_warning("-W var:%s is not watched: it has %" PRIu64 " bytes", name, variable->size);
+	log_detail("a watched variable has 8 at most");
+}
+
+void captures_add_module(struct captures *captures, uint32_t module, struct elf_file *file)
+{
+	if (captures->is_active)
+		pointers_add_module(&captures->pointers, module, file);
+}
+
+void captures_add_mapping(struct captures *captures, uint32_t image, uint32_t module, uint64_t bias,
+			  bool is_permanent)
+{
+	if (!captures->is_active)
+		return;
+
+	const struct strings *watched = &captures->rules->filters->watched;
+	const struct objects *objects = pointers_objects(&captures->pointers, module);
+
+	pointers_add_mapping(&captures->pointers, image, module, bias);
+	for (size_t i = 0; i < watched->count && is_permanent; i++) {
+		const struct object *variable =
+			captures->watch_types[i] ? NULL : find_variable(objects, watched->items[i]);
+
+		if (variable)
+			watch_variable(captures, i, module, variable);
+	}
+}
+
+static struct debug_types *types_of(struct module_types *module)
+{
+	if (!module->is_read && module->file)
+		debug_types_init(&module->types, module->file);
+	module->is_read = true;
+	return &module->types;
+}
+
+static bool any_follows(const struct value_specs *specs)
+{
+	bool found = false;
+
+	array_for_each(spec, specs)
+		found |= spec->format == FORMAT_FOLLOW;
+	return found;
+}
+
+// The table knows flags and constants that a library's declarations call int. But only DWARF
+// knows what a pointer points to.
+static void find_signature(const struct function *function, bool follows,
+			   struct signature *signature, struct knowledge *knowledge)
+{
+	bool is_library_call = function->kind == FUNCTION_LIBRARY_CALL;
+	bool in_table = is_library_call && !follows && library_signature(function->name, signature);
+
+	if (!is_library_call)
+		knowledge->is_from_dwarf = debug_types_signature(
+			knowledge->types, function->address, function->name, signature);
+	else if (!in_table && (follows || !knowledge->is_classic))
+		knowledge->is_from_dwarf =
+			debug_types_declared(knowledge->types, function->name, signature);
+	if (in_table || knowledge->is_from_dwarf || library_signature(function->name, signature))
+		knowledge->signature = signature;
+}
+
+static bool needs_types(const struct value_specs *specs)
+{
+	bool found = false;
+
+	array_for_each(spec, specs)
+		found |= spec->subject >= SPEC_KNOWN_ARGUMENTS || spec->format == FORMAT_FOLLOW ||
+			 spec->format == 'e';
+	return found;
+}
+
+// With no format of its own, a condition takes the type of its argument.
+static void settle_condition(struct condition *condition, const struct signature *signature)
+{
+	const struct parameter *parameter = signature_find(signature, condition->argument);
+	const struct data_type *type = parameter ? parameter->type : NULL;
+
+	if (!type || condition->size || condition->is_unsigned || type->kind < DATA_SIGNED ||
+	    type->kind > DATA_ENUM || type->size > sizeof(uint64_t))
+		return;
+	condition->size = type->size;
+	condition->is_unsigned = type->kind == DATA_UNSIGNED || type->kind == DATA_BOOLEAN;
+}
+
+static void note_trouble(struct captures *captures, struct error *err)
+{
+	if (err && captures->troubles++ < MOST_TROUBLES)
+		log_as_warning(err);
+	else
+		error_free(err);
+}
+
+static void plan_values(struct captures *captures, uint32_t id, struct module_types *module,
+			struct function_captures *planned)
+{
+	const struct catalog *catalog = captures->rules->catalog;
+	const struct function *function = &catalog->functions.items[id];
+	const struct filters *filters = captures->rules->filters;
+	_cleanup_free_ char *name = demangle(function->name, filters->options.demangle);
+	struct knowledge knowledge = { name, .is_classic = captures->is_classic };
+	struct signature signature = {};
+	struct value_specs specs = {};
+	struct wanted wanted;
+
+	if (captures->rules->treatments.items[id].captures & CAPTURE_VALUES)
+		filters_list_values(filters, function->name, catalog_module_of(catalog, id),
+				    function->kind == FUNCTION_LIBRARY_CALL, &specs);
+	if (captures->records_known || planned->condition.argument || needs_types(&specs)) {
+		knowledge.types = types_of(module);
+		find_signature(function, any_follows(&specs), &signature, &knowledge);
+	}
+	array_for_each(spec, &specs) {
+		if (spec->subject >= SPEC_KNOWN_ARGUMENTS && spec->is_exact &&
+		    !knowledge.signature) {
+			note_trouble(captures,
+				     error_hint(error_new("the types of %s are not known", name),
+						"build it with -g, or name its values: %s@%s", name,
+						spec_is_result(spec) ? "retval" : "arg1,arg2"));
+			break;
+		}
+	}
+	settle_condition(&planned->condition, knowledge.signature);
+	note_trouble(captures, wanted_init(&wanted, &specs, captures->records_known, &knowledge));
+	planned->entry.plan.integers = planned->condition.argument;
+	extraction_compile(&planned->entry, &wanted.arguments, &captures->options);
+	extraction_compile(&planned->exit, &wanted.result, &captures->options);
+	wanted_deinit(&wanted);
+	array_free(&signature.parameters);
+	array_free(&specs);
+}
+
+static void publish_fetches(struct captures *captures, struct extraction *extraction)
+{
+	extraction->plan.first_fetch = captures->fetches_used;
+	array_for_each(fetch, &extraction->fetches)
+		captures->cookbook->fetches[captures->fetches_used++] = *fetch;
+}
+
+static struct function_captures *plan_function(struct captures *captures, uint32_t id,
+					       struct module_types *module)
+{
+	const struct treatment *treatment = &captures->rules->treatments.items[id];
+	enum function_kind kind = captures->rules->catalog->functions.items[id].kind;
+	bool is_conditional = treatment->action.flags & ACTION_CONDITION;
+	bool has_values = captures->records_known || (treatment->captures & CAPTURE_VALUES) ||
+			  is_conditional;
+
+	if (kind == FUNCTION_UNTRACED || !(has_values || treatment->captures) ||
+	    treatment->action.flags == ACTION_HIDE)
+		return NULL;
+	if (id >= MOST_RECIPES || captures->fetches_used + 2 * MOST_FETCHES > MOST_POOLED_FETCHES) {
+		captures->left_out++;
+		return NULL;
+	}
+
+	struct function_captures *planned = xcalloc(1, sizeof(*planned));
+
+	if (is_conditional)
+		planned->condition = treatment->condition;
+	if (has_values && kind != FUNCTION_PAIRED)
+		plan_values(captures, id, module, planned);
+	captures->paired += has_values && kind == FUNCTION_PAIRED;
+	planned->entry.plan.readings = planned->exit.plan.readings =
+		treatment->captures / CAPTURE_FIRST_READING;
+	publish_fetches(captures, &planned->entry);
+	publish_fetches(captures, &planned->exit);
+	captures->cookbook->recipes[id] =
+		(struct recipe){ planned->entry.plan, planned->exit.plan, planned->condition };
+	return planned;
+}
+
+void captures_add_functions(struct captures *captures, struct elf_file *file)
+{
+	struct module_types module = { file };
+
+	if (!captures->is_active)
+		return;
+	array_extend(&captures->functions, 1);
+	for (uint32_t id = captures->functions.count; id < captures->rules->treatments.count; id++)
+		array_push(&captures->functions, plan_function(captures, id, &module));
+	debug_types_deinit(&module.types);
+}
+
+void captures_warn_unmet(const struct captures *captures)
+{
+	const struct strings *watched = &captures->rules->filters->watched;
+
+	for (size_t i = 0; i < watched->count; i++) {
+		if (captures->watch_types[i])
+			continue;
+		log_warning("-W var:%s matches no variable", watched->items[i]);
+		log_detail(
+			"it must be global or static, in the program or a library that it links");
+	}
+	if (captures->troubles > MOST_TROUBLES)
+		log_warning("%zu more functions lack some of the values that were asked for",
+			    captures->troubles - MOST_TROUBLES);
+	if (captures->left_out) {
+		log_warning("there was no room for the values of %zu functions",
+			    captures->left_out);
+		log_detail("choose fewer, with -A and -R");
+	}
+	if (captures->paired) {
+		log_warning("functions built with -finstrument-functions have no values to record");
+		log_detail("build with -pg, or without either and record with -P");
+	}
+}

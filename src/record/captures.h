@@ -1,0 +1,51 @@
+// Decides what is recorded with each function's calls besides their times, and tells the runtimes
+// through the pool's cookbook.
+#pragma once
+
+#include "abi/capture.h"
+#include "analysis/sieve.h"
+#include "record/extraction.h"
+#include "record/record.h"
+
+struct function_captures {
+	struct extraction entry, exit;
+	struct condition condition;
+};
+
+struct captures {
+	bool is_active; // if not, nothing is ever captured
+	bool records_known; // -a
+	bool is_classic;
+	struct extraction_options options;
+	struct sieve_rules *rules;
+	struct cookbook *cookbook;
+	uint32_t fetches_used; // in the cookbook
+	ARRAY(struct function_captures *) functions; // by id; NULL for most
+	struct pointers pointers;
+
+	// The types of points.
+	uint32_t reading_types[READING_KINDS], difference_types[READING_KINDS];
+	uint32_t watch_types[WATCH_CPU + 1];
+	uint32_t failed_readings; // a bit for each kind that has been warned of
+	size_t troubles; // with specs
+	size_t paired, left_out; // functions that cannot have the values asked of them
+};
+
+// Adds -A, -R, -W and --signal to the filters, and checks them.
+struct error *captures_add_rules(struct filters *filters, const struct value_options *options);
+bool captures_are_needed(const struct filters *filters, const struct value_options *options);
+
+void captures_init(struct captures *captures, const struct value_options *options,
+		   struct trace_writer *writer, struct sieve_rules *rules,
+		   struct cookbook *cookbook);
+void captures_deinit(struct captures *captures);
+
+// For each module, once.
+void captures_add_module(struct captures *captures, uint32_t module, struct elf_file *file);
+void captures_add_mapping(struct captures *captures, uint32_t image, uint32_t module, uint64_t bias,
+			  bool is_permanent);
+// Plans for the functions that the catalog has gained. They are all of `file`, which may be NULL.
+void captures_add_functions(struct captures *captures, struct elf_file *file);
+
+// At the end: warns of what was asked for and never found.
+void captures_warn_unmet(const struct captures *captures);

@@ -1,0 +1,19 @@
+// --signal, and the watch points of -W.
+#pragma once
+
+#include "runtime/state.h"
+
+// Takes the signals that are triggers, until the program takes them itself.
+void controls_take_signals(void);
+
+// Ends the recording of every process. The calls that are open at `now` stay open in the trace.
+void controls_finish(uint64_t now);
+
+// Starts to watch the variables of a module that is never unloaded.
+void watches_add_module(uint32_t module, uintptr_t bias);
+
+// Whether watches_log() may have something to log.
+bool watches_differ(const struct thread *thread);
+
+// With the thread acquired: logs each watch point that has changed.
+void watches_log(struct thread *thread);
