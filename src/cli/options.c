@@ -260,8 +260,8 @@ const struct option_row option_rows[] = {
 
 	{ "patch", 'P', "FUNC", RECORDING, set_patch, 0, "Hook FUNC, or FUNC@LIBRARY, with no rebuild" },
 	{ "unpatch", 'U', "FUNC", RECORDING, set_patch, 0, "Leave FUNC without a hook" },
-	{ "argument", 'A', "FUNC[@SPEC]", RECORDING, set_capture, 0, "Record arguments: all that are known, or arg1,arg2/s" },
-	{ "retval", 'R', "FUNC[@SPEC]", RECORDING, set_capture, 0, "Record the return value: as known, or retval/x" },
+	{ "argument", 'A', "FUNC[@SPEC]", RECORDING, set_capture, 0, "Record arguments: all, or as in arg1,arg2/s" },
+	{ "retval", 'R', "FUNC[@SPEC]", RECORDING, set_capture, 0, "Record the return value: as in retval/x" },
 	{ "auto-args", 'a', NULL, RECORDING, set_flag, AT(record.values.known), "Record all values whose types are known" },
 	{ "max-string", 0, "BYTES", RECORDING, set_longest_string, 0, "Keep this much of a string (default: 98)" },
 	{ "watch", 'W', "cpu|var:NAME", RECORDING, set_capture, 0, "Show where the CPU or a variable changes" },
