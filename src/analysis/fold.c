@@ -7,7 +7,7 @@ enum { MOST_BYTES = 8 << 20 };
 struct held_step {
 	struct event event;
 	struct call call;
-	uint64_t number; // in the walk
+	uint64_t number; // in the walk; a run's steps all have its first one, and so stay together
 	uint64_t repeats;
 	uint32_t stream, depth, fiber_depth;
 	uint32_t note_start, note_size; // in its lane's notes
@@ -93,6 +93,7 @@ static void fold_call(struct fold *fold, struct lane *lane, struct held_step *op
 
 	first->repeats++;
 	for (size_t i = 1; i < span; i++) {
+		first[i].number = first->number;
 		if (event_closes(first[i].event.kind))
 			first[i].call.start -= opening[i].event.time - opening[i].call.start;
 	}
@@ -133,10 +134,12 @@ bool fold_add(struct fold *fold, const struct step *step)
 	return fold->bytes >= MOST_BYTES;
 }
 
-static int compare_last_first(const void *a, const void *b)
+static int compare_last_first(const void *left, const void *right)
 {
-	return compare_values((*(struct held_step *const *)b)->number,
-			      (*(struct held_step *const *)a)->number);
+	const struct held_step *a = *(struct held_step *const *)left;
+	const struct held_step *b = *(struct held_step *const *)right;
+
+	return compare_values(b->number, a->number) ?: compare_values(b, a);
 }
 
 bool fold_take(struct fold *fold, struct step *step, uint64_t *repeats)

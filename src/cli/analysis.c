@@ -1,8 +1,10 @@
 // The steps that the views of a trace share, from opening it to closing the output.
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
 
@@ -61,6 +63,30 @@ static bool is_file_of(const char *directory, const struct stat *file)
 	return false;
 }
 
+static struct error *cannot_create(const char *path)
+{
+	return error_hint(error_errno("cannot create %s", path),
+			  "give -o a file in a directory that you can write to");
+}
+
+struct error *check_destination(const struct settings *settings)
+{
+	const char *path = settings->output_file;
+	struct stat status;
+
+	if (!path || text_equal(path, "-"))
+		return NULL;
+	if (stat(path, &status) == 0) {
+		errno = EISDIR;
+		return S_ISDIR(status.st_mode) || access(path, W_OK) < 0 ? cannot_create(path) :
+									   NULL;
+	}
+
+	_cleanup_free_ char *directory = xasprintf("%.*s.", (int)(path_name(path) - path), path);
+
+	return access(directory, W_OK | X_OK) < 0 ? cannot_create(path) : NULL;
+}
+
 static struct error *open_file(const struct settings *settings, const struct trace *trace,
 			       struct output *out)
 {
@@ -75,8 +101,7 @@ static struct error *open_file(const struct settings *settings, const struct tra
 	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
 
 	if (fd < 0)
-		return error_hint(error_errno("cannot create %s", path),
-				  "give -o a file in a directory that you can write to");
+		return cannot_create(path);
 	signal(SIGPIPE, SIG_IGN);
 	output_init(out, fd, settings->color == COLOR_ALWAYS);
 	out->path = path;

@@ -81,6 +81,9 @@ const char *take_function_operand(struct settings *settings);
 struct error *open_traces(struct settings *settings, struct selection *selection,
 			  struct selection *other, int *status);
 
+// Finds a file of -o that cannot be written before a program is run for it.
+struct error *check_destination(const struct settings *settings);
+
 // The file of -o, or else as open_output(). With --format=html, a web page.
 struct error *open_destination(const struct settings *settings, const struct trace *trace,
 			       struct output *out);

@@ -28,6 +28,7 @@ static struct error *run(struct settings *settings, const struct persona *person
 	if (settings->log_file)
 		TRY(log_open_file(settings->log_file));
 	log_debug(LOG_MAIN, 1, "%s %s", persona->name, persona->version);
+	TRY(check_destination(settings));
 	return settings->command ? settings->command->run(settings, status) :
 				   command_live(settings, status);
 }

@@ -25,14 +25,20 @@ static struct task *link_tasks(const struct thread_list *threads)
 	struct task *tasks = xcalloc(threads->count + 1, sizeof(*tasks));
 	_cleanup_map_ struct map processes = {};
 
-	// A parent is always an earlier task, so even a trace whose ids repeat gives no cycle.
+	for (size_t i = 0; i < threads->count; i++) {
+		if (threads->items[i].is_process)
+			map_set(&processes, threads->items[i].pid, i + 1);
+	}
 	for (size_t i = 0; i < threads->count; i++) {
 		const struct thread_summary *thread = &threads->items[i];
-
-		tasks[i + 1].parent =
+		size_t parent =
 			map_get(&processes, thread->is_process ? thread->parent_pid : thread->pid);
-		if (thread->is_process)
-			map_set(&processes, thread->pid, i + 1);
+		size_t ancestor = parent;
+
+		// Where ids repeat, a process can seem to descend from itself.
+		while (ancestor && ancestor != i + 1)
+			ancestor = tasks[ancestor].parent;
+		tasks[i + 1].parent = ancestor ? 0 : parent;
 	}
 	for (size_t number = threads->count; number; number--) {
 		tasks[number].next_sibling = tasks[tasks[number].parent].first_child;

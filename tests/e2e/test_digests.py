@@ -83,6 +83,12 @@ def test_threads_fold_apart(build):
     assert lines.count("work() { /* 100000 times */") == 1
 
 
+def test_another_thread_does_not_break_into_a_run():
+    write_trace("callsight.data", catalog(["f", "g"], threads=2),
+                [chunk(0, 0, 10, call(1, 10) * 3), chunk(1, 0, 15, call(2, 1))])
+    assert graph("--fold") == ["f(); /* 3 times */", "g();"]
+
+
 def test_calls_with_other_values_are_not_alike():
     types = [section(7, 1, 1, ord("i"), 4, "", 0), section(7, 2, 9, 0, 0, "", 1, "n", 1, 2)]
     write_trace("callsight.data", catalog(["f"]) + types, [chunk(0, 0, 1, [

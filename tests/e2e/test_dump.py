@@ -208,6 +208,30 @@ def test_values_and_points():
     assert not any("args" in each for each in chrome("--no-args", "--no-event"))
 
 
+def test_recorded_values(orchard):
+    callsight("record", "-A", "atoi@arg1/s", "-R", "atoi@retval/i32", "-T", "rest@read=page-fault",
+              orchard, 1)
+    found = {row["function"]: row for row in rows()}
+    assert (found["atoi"]["arguments"], found["atoi"]["result"]) == ({"arg1": "1"}, 1)
+    assert found["diff:page-fault"]["parent"] == found["rest"]["id"]
+    assert [each["args"] for each in chrome() if each["name"] == "atoi"] == [
+        {"arguments": '("1")'}, {"retval": "1"}]
+
+
+def test_source_lines(build):
+    callsight("record", build("orchard.c", "-pg", "-g"))
+    for line in "graph", "graph --callers", "dump --format=svg":
+        text = callsight(*line.split(), "--srcline").stdout
+        assert re.search(r"branch \[\S*orchard.c:1\d\]", text)
+    sources = {row["function"]: row.get("srcline", "") for row in rows("--srcline")}
+    assert sources["usleep"] == "" and "orchard.c:" in sources["branch"]
+    assert sources == {row["function"]: row["srcline"]
+                       for row in csv.DictReader(dump("csv", "--srcline").splitlines())}
+    frame, = (each for each in json.loads(dump("speedscope", "--srcline"))["shared"]["frames"]
+              if each["name"] == "branch")
+    assert f"{frame['file']}:{frame['line']}".endswith(sources["branch"])
+
+
 def test_lost_calls_are_marked():
     write_calls("callsight.data", ["f"], call(1, 5), [(trace_files.LOST, 1, 0, 42)], call(1, 5))
     assert "[lost ] 42 calls" in dump("raw") and "lost,calls=42," in dump("csv")
@@ -282,6 +306,9 @@ def test_mistakes_destroy_nothing(orchard):
         assert words in callsight("dump", *line.split(), status=status).stderr
     for line in "graph typo", "replay --slowest 1 typo", "report --histogram typo":
         callsight(*line.split(), "--format=html", "-o", "kept", status=1)
+    for path in "missing/out", ".":
+        assert "cannot create" in callsight("live", "--force", "-o", path, "rm", "kept",
+                                            status=1).stderr
     assert Path("kept").read_text() == "kept" and counts() == before
 
     screen, terminal = pty.openpty()

@@ -135,6 +135,17 @@ def test_pprof_agrees_with_the_report(build):
     assert set(pprof_top("-unit=ns")) == set(NAMES)
 
 
+def test_source_lines_arrive(build):
+    callsight("record", build("orchard.c", "-pg", "-g"))
+    callsight("dump", "--srcline", "-o", "out.pprof")
+    listing = run(need("go"), "tool", "pprof", "-list=branch", "out.pprof").stdout
+    assert "void branch(void)" in listing
+    callsight("dump", "--srcline", "-F", "water", "-o", "out.pftrace")
+    (source,), = perfetto("out.pftrace",
+                          "select distinct string_value from args where key = 'debug.srcline'")
+    assert "orchard.c:" in source
+
+
 def test_flamegraph_pl_draws_every_name():
     FLAMEGRAPH.exists() or pytest.skip("libdevel-nytprof-perl is not installed")
     write_hostile_names()

@@ -10,6 +10,7 @@ from harness import as_uftrace, callsight, counts, debian_uftrace, events, table
 from invented import HOSTILE, call, write_calls, write_hostile_names
 from recording import workload
 from test_against_uftrace import FILTERS, masked
+from trace_files import STREAM, section, write_trace
 
 UNITS = {"us": 1, "ms": 10**3, "s": 10**6}
 DEEPEST_CHECKED = 20
@@ -148,6 +149,16 @@ def test_each_program_has_a_graph_and_each_task_a_place(build, orchard):
     lives = re.findall(r"^ +([\d.]+) (us|ms| s) .*\] :", callsight("graph", "--task").stdout, re.M)
     lives = [float(time) * UNITS[unit.strip()] for time, unit in lives]
     assert len(lives) == 5 and lives[0] > lives[3] > 2000  # orchard sleeps for 2 ms
+
+
+def test_tasks_that_were_first_seen_in_any_order():
+    """As after attaching. The last two claim to be each other's parent."""
+    tasks = [(5, 6, 1, "thread"), (7, 7, 5, "child"), (5, 5, 1, "first"),
+             (8, 8, 9, "hen"), (9, 9, 8, "egg")]
+    write_trace("callsight.data", [section(STREAM, i, pid, tid, parent, 1, 0, i, name)
+                                   for i, (pid, tid, parent, name) in enumerate(tasks)], [])
+    assert drawing("--task") == ["first", " +-thread", " |    ", " +----child",
+                                 "egg", " |    ", " +----hen"]
 
 
 @pytest.mark.smoke

@@ -124,6 +124,20 @@ static void put_annotations(struct perfetto *perfetto, const struct step *step)
 	}
 }
 
+static void put_source(struct perfetto *perfetto, uint32_t function)
+{
+	const char *source = selection_source(perfetto->dump->selection, function);
+
+	if (!source)
+		return;
+
+	size_t start = proto_begin(&perfetto->packets, SLICE_ANNOTATION);
+
+	proto_string(&perfetto->packets, NOTE_NAME, "srcline");
+	proto_string(&perfetto->packets, NOTE_STRING, source);
+	proto_end(&perfetto->packets, start);
+}
+
 // An id of 0 is not valid, so a name's is one more than its function's.
 static void intern_name(struct perfetto *perfetto, uint32_t function)
 {
@@ -163,6 +177,8 @@ static void put_event(struct perfetto *perfetto, const struct step *step, enum s
 		proto_number(packets, SLICE_NAME_ID, step->call->function + 1UL);
 	else if (type == SLICE_INSTANT)
 		name_instant(perfetto, step);
+	if (type == SLICE_BEGIN && unlikely(perfetto->dump->selection->source_lines))
+		put_source(perfetto, step->call->function);
 	if (unlikely(step->note))
 		put_annotations(perfetto, step);
 	proto_end(packets, event);

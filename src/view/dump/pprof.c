@@ -89,10 +89,14 @@ static void put_function(struct pprof *pprof, uint32_t function, uint32_t id)
 {
 	struct buffer *message = &pprof->message;
 	size_t name = put_string(pprof, selection_name(pprof->dump->selection, function));
+	const struct declaration *source = &pprof->dump->catalog->functions.items[function].source;
+	size_t file = source->path ? put_string(pprof, source->path) : 0;
 	size_t start = proto_begin(message, PROFILE_FUNCTION);
 
 	proto_number(message, SYMBOL_ID, id);
 	proto_number(message, SYMBOL_NAME, name);
+	proto_number(message, SYMBOL_FILE, file);
+	proto_number(message, SYMBOL_LINE, source->line);
 	proto_end(message, start);
 
 	start = proto_begin(message, PROFILE_LOCATION);
@@ -102,6 +106,7 @@ static void put_function(struct pprof *pprof, uint32_t function, uint32_t id)
 	size_t line = proto_begin(message, LOCATION_LINE);
 
 	proto_number(message, LINE_FUNCTION, id);
+	proto_number(message, LINE_NUMBER, source->line);
 	proto_end(message, line);
 	proto_end(message, start);
 }

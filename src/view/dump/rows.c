@@ -61,6 +61,17 @@ static inline void print_start(struct rows *rows, const struct whole_call *call,
 	output_commit(rows->dump->out, is_json ? put_literal(at, "\"") : at);
 }
 
+static void print_source(struct rows *rows, const struct whole_call *call, bool is_json)
+{
+	struct dump *dump = rows->dump;
+	const char *source = selection_source(dump->selection, call->function);
+
+	if (source || !is_json)
+		output_commit(dump->out, put_key(begin_line(dump->out), is_json, "srcline"));
+	if (source)
+		dump_quoted(dump, source, rows->quote);
+}
+
 // A negative number is no formula, and must stay a number.
 static void print_csv_note(struct dump *dump, const struct event *note)
 {
@@ -85,6 +96,8 @@ static void print_csv_row(struct rows *rows, const struct whole_call *call)
 	output_commit(dump->out, put_literal(begin_line(dump->out), ","));
 	if (unlikely(call->result))
 		print_csv_note(dump, call->result);
+	if (unlikely(dump->selection->source_lines))
+		print_source(rows, call, false);
 	output_commit(dump->out, put_literal(begin_line(dump->out), "\n"));
 }
 
@@ -103,6 +116,8 @@ static void print_json_row(struct rows *rows, const struct whole_call *call)
 		output_string(dump->out, ",\"result\":");
 		dump_values_json(dump, call->result, true);
 	}
+	if (unlikely(dump->selection->source_lines))
+		print_source(rows, call, true);
 	output_commit(dump->out, put_literal(begin_line(dump->out), "}\n"));
 }
 
@@ -128,7 +143,8 @@ static void print_rows(struct dump *dump, char *(*quote)(const char *text),
 void dump_csv(struct dump *dump)
 {
 	output_string(dump->out, "id,parent,pid,tid,depth,function,module,start,total,self,status,"
-				 "arguments,result\n");
+				 "arguments,result");
+	output_string(dump->out, dump->selection->source_lines ? ",srcline\n" : "\n");
 	print_rows(dump, quote_csv, print_csv_row);
 }
 

@@ -68,6 +68,18 @@ static void print_profile(struct speedscope *speedscope, const struct thread_sum
 		output_printf(dump->out, "\n],\"endValue\":%" PRIu64 "}", time);
 }
 
+static void print_frame(struct dump *dump, uint32_t function)
+{
+	const struct declaration *source = &dump->catalog->functions.items[function].source;
+
+	output_printf(dump->out, "{\"name\":%s", dump_label(dump, function, quote_json)->text);
+	if (source->path) {
+		output_printf(dump->out, ",\"line\":%" PRIu32 ",\"file\":", source->line);
+		dump_quoted(dump, source->path, quote_json);
+	}
+	output_string(dump->out, "}");
+}
+
 void dump_speedscope(struct dump *dump)
 {
 	_cleanup_free_ uint32_t *namesakes = selection_namesakes(dump->selection);
@@ -83,10 +95,10 @@ void dump_speedscope(struct dump *dump)
 	array_for_each(thread, &dump->threads)
 		print_profile(&speedscope, thread);
 	output_string(dump->out, "\n],\"shared\":{\"frames\":[");
-	array_for_each(function, &speedscope.frames)
-		output_printf(dump->out, "%s\n{\"name\":%s}",
-			      function == speedscope.frames.items ? "" : ",",
-			      dump_label(dump, *function, quote_json)->text);
+	for (size_t i = 0; i < speedscope.frames.count; i++) {
+		output_string(dump->out, i ? ",\n" : "\n");
+		print_frame(dump, speedscope.frames.items[i]);
+	}
 	output_string(dump->out, "\n]}}\n");
 	array_free(&speedscope.frames);
 }

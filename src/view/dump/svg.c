@@ -53,8 +53,9 @@ static void print_color(struct dump *dump, const struct call_node *node, const c
 static void print_frame(struct dump *dump, const struct call_tree *tree,
 			const struct call_node *node, uint64_t left, size_t rows)
 {
-	_cleanup_free_ char *program = node->depth ? NULL : quote_xml(dump->program);
-	const char *name = program ?: dump_label(dump, node->function, quote_xml)->text;
+	_cleanup_free_ char *title = quote_xml(
+		node->depth ? selection_label(dump->selection, node->function) : dump->program);
+	const char *name = node->depth ? dump_label(dump, node->function, quote_xml)->text : title;
 	double share = node->depth ? share_of(tree, node->numbers.total.sum) : 100;
 	char total[FORMAT_BYTES], self[FORMAT_BYTES];
 
@@ -65,7 +66,7 @@ static void print_frame(struct dump *dump, const struct call_tree *tree,
 		      "%s (%.2f%%), self %s, %" PRIu64 " call%s</title>"
 		      "<rect width=\"100%%\" height=\"100%%\" fill=\"",
 		      share_of(tree, left), TOP_MARGIN + (rows - 1 - node->depth) * ROW_HEIGHT,
-		      share, ROW_HEIGHT, name, total + strspn(total, " "), share,
+		      share, ROW_HEIGHT, title, total + strspn(total, " "), share,
 		      self + strspn(self, " "), node->numbers.calls,
 		      node->numbers.calls == 1 ? "" : "s");
 	print_color(dump, node, name);
