@@ -200,15 +200,13 @@ static bool has_sleds(const struct module_patch *patch)
 
 // A call of one of these from another module is seen at its PLT entry, where its quirk is known.
 // The runtime itself patches execve.
-static bool is_special(const char *name)
+static enum refusal judge_by_name(const char *name)
 {
-	if (!name)
-		return false;
-
 	struct libcall libcall = libcall_describe(name);
 
-	return libcall.quirk || libcall.untraced || text_starts_with(name, "_Unwind_") ||
-	       text_equal(name, "execve");
+	if (libcall.quirk || text_starts_with(name, "_Unwind_") || text_equal(name, "execve"))
+		return REFUSAL_SPECIAL;
+	return libcall.untraced ? REFUSAL_PLUMBING : REFUSAL_NONE;
 }
 
 static enum refusal find_objection(const struct module_patch *patch, size_t index)
@@ -223,7 +221,7 @@ static enum refusal find_objection(const struct module_patch *patch, size_t inde
 		return REFUSAL_RELOCATED;
 	if (patch->file->soname && text_starts_with(patch->file->soname, "ld-linux"))
 		return REFUSAL_LOADER;
-	return finding->refusal ?: is_special(function->name) ? REFUSAL_SPECIAL : REFUSAL_NONE;
+	return judge_by_name(function->name ?: "") ?: finding->refusal;
 }
 
 void module_patch_choose(struct module_patch *patch, const struct map *hooked)
@@ -271,8 +269,8 @@ static void report(const struct module_patch *patch)
 		if (patch->wishes[i] != WISH_HOOKED)
 			continue;
 		patched += !refusal;
-		// These are no functions, so nobody misses them.
-		skipped += refusal && refusal != REFUSAL_PART &&
+		// Nobody misses these.
+		skipped += refusal && refusal != REFUSAL_PART && refusal != REFUSAL_PLUMBING &&
 			   function->address != patch->file->entry;
 		if (log_is_wanted(LOG_PATCH, refusal ? 1 : 2)) {
 			_cleanup_free_ char *name = shown_name(patch, function);

@@ -77,16 +77,17 @@ static unsigned follow_stack(const struct instructions *function, int32_t *depth
 		conduct |= check_operand(at, depths);
 		advance(at, &depths);
 		if (at->flow == FLOW_RETURN && depths.stack != NOT_KNOWN && depths.stack < 0)
-			conduct |= CONDUCT_ODD_STACK;
+			conduct |= CONDUCT_DROPS_RETURN;
 		if (at->flow == FLOW_JUMP && !at->target)
 			conduct |= CONDUCT_JUMPS_INDIRECTLY;
-		if (at->target && target < size) {
+		if (at->target && target < size &&
+		    (at == array_last(function) || !instruction_skips_lock(at))) {
 			if (depth_at[target] == NO_INSTRUCTION)
 				conduct |= CONDUCT_OVERLAPS;
 			else if (at->flow != FLOW_CALL)
 				depth_at[target] = depths.stack;
 			else if (target)
-				conduct |= CONDUCT_ODD_STACK;
+				conduct |= CONDUCT_CALLS_ITSELF;
 		}
 		if (at->flow >= FLOW_JUMP)
 			depths = (struct depths){ NOT_KNOWN, NOT_KNOWN };

@@ -96,6 +96,8 @@ void entrances_add_code(struct entrances *entrances, const struct instructions *
 			entrances_add(entrances,
 				      at->flow == FLOW_JUMP ? ENTRANCE_JUMP : ENTRANCE_BRANCH,
 				      at->target);
+		} else if (at->target && at != array_last(code) && instruction_skips_lock(at)) {
+			entrances_add(entrances, ENTRANCE_ANY, at->target);
 		}
 		jumps_indirectly |= at->flow == FLOW_JUMP && !at->target;
 		// A constant can be an address only in a file that is loaded at its own.

@@ -19,6 +19,7 @@ enum trait {
 	TRAIT_LOSES_STACK = 1 << 8, // moves the stack pointer, and not by `growth`
 	TRAIT_READS_FLAGS = 1 << 9,
 	TRAIT_KEEPS_FLAGS = 1 << 10, // is known to
+	TRAIT_LOCKED = 1 << 11, // is an instruction without its first byte too
 };
 
 struct instruction {
@@ -65,4 +66,10 @@ static inline bool instruction_jumps(const struct instruction *instruction)
 static inline uint64_t instruction_end(const struct instruction *instruction)
 {
 	return instruction->address + instruction->length;
+}
+
+// glibc branches past a lock prefix while there is one thread. An instruction follows `branch`.
+static inline bool instruction_skips_lock(const struct instruction *branch)
+{
+	return branch->target == branch[1].address + 1 && (branch[1].traits & TRAIT_LOCKED);
 }

@@ -14,11 +14,13 @@ const char *refusal_text(enum refusal refusal)
 		[REFUSAL_UNDECODABLE] = "not all of its instructions can be decoded",
 		[REFUSAL_FRAME_REGISTER] = "it shares the frame register with its caller",
 		[REFUSAL_FLAGS] = "it shares the processor's flags with its caller",
-		[REFUSAL_STACK] = "it calls into itself, or drops its return address",
+		[REFUSAL_DROPS_RETURN] = "it returns past its caller",
+		[REFUSAL_CALLS_ITSELF] = "it calls into itself, as a retpoline does",
 		[REFUSAL_GENERATED] = "it belongs to a runtime that walks its own stack",
 		[REFUSAL_RELOCATED] = "the loader rewrites the code of its module",
 		[REFUSAL_LOADER] = "it is in the loader, which runs before a thread can be traced",
 		[REFUSAL_SPECIAL] = "it unwinds or switches stacks, or looks at its caller",
+		[REFUSAL_PLUMBING] = "it belongs to the start-up code, a profiler or a sanitizer",
 		[REFUSAL_TOO_SHORT] = "it is shorter than a jump, and there is no room near it",
 		[REFUSAL_ENTERED] = "a branch or a jump table leads into its first bytes",
 		[REFUSAL_UNMOVABLE] = "its first instructions cannot be moved",
@@ -41,7 +43,7 @@ struct edge {
 struct surveyor {
 	const struct elf_file *file;
 	struct finding *findings;
-	uint8_t *conducts;
+	uint16_t *conducts;
 	Dwarf_CFI *unwind_info;
 	struct entrances entrances;
 	struct instructions code; // of the current function
@@ -289,8 +291,10 @@ static void judge(struct surveyor *surveyor, size_t index)
 		return;
 	if (conduct & CONDUCT_SHARES_FRAME)
 		finding->refusal = REFUSAL_FRAME_REGISTER;
-	else if (conduct & CONDUCT_ODD_STACK)
-		finding->refusal = REFUSAL_STACK;
+	else if (conduct & CONDUCT_CALLS_ITSELF)
+		finding->refusal = REFUSAL_CALLS_ITSELF;
+	else if (conduct & CONDUCT_DROPS_RETURN)
+		finding->refusal = REFUSAL_DROPS_RETURN;
 	else if ((conduct & CONDUCT_TAKES_FLAGS) ||
 		 entrances_have(entrances, ENTRANCE_FOR_FLAGS, function->address))
 		finding->refusal = REFUSAL_FLAGS;
@@ -305,8 +309,8 @@ static bool inherit(struct finding *from, const struct finding *to, bool is_call
 	struct finding before = *from;
 
 	if (!from->refusal &&
-	    (to->refusal == REFUSAL_FRAME_REGISTER || to->refusal == REFUSAL_STACK ||
-	     (to->refusal == REFUSAL_FLAGS && !is_call)))
+	    (to->refusal == REFUSAL_FRAME_REGISTER ||
+	     (!is_call && (to->refusal == REFUSAL_FLAGS || to->refusal == REFUSAL_DROPS_RETURN))))
 		from->refusal = to->refusal;
 	if (!is_call && (to->flags & (FINDING_USES_RETURN | FINDING_PASSES_RETURN)))
 		from->flags |= FINDING_PASSES_RETURN;
@@ -316,7 +320,7 @@ static bool inherit(struct finding *from, const struct finding *to, bool is_call
 struct finding *survey_module(const struct elf_file *file)
 {
 	size_t count = file->functions.count;
-	_cleanup_free_ uint8_t *conducts = xcalloc(count, sizeof(*conducts));
+	_cleanup_free_ uint16_t *conducts = xcalloc(count, sizeof(*conducts));
 	struct surveyor surveyor = {
 		.file = file,
 		.findings = xcalloc(count, sizeof(struct finding)),

@@ -59,6 +59,16 @@ function fit_early_return
 	ret
 end fit_early_return
 
+function fit_skips_lock
+	mov %rdi, -8(%rsp)
+	test $1, %dil
+	je 1f
+	lock
+1:	incq -8(%rsp)
+	mov -8(%rsp), %rax
+	ret
+end fit_skips_lock
+
 function fit_landing_pad
 	endbr64
 	mov %edi, %eax

@@ -5,6 +5,7 @@
 	X(fit_relative_load)       \
 	X(fit_relative_compare)    \
 	X(fit_short_branch)        \
+	X(fit_skips_lock)          \
 	X(fit_landing_pad)         \
 	X(fit_loop_to_entry)       \
 	X(fit_far_loop)            \

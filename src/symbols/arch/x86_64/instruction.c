@@ -159,9 +159,10 @@ static void describe_memory(const cs_insn *raw, const cs_x86_op *operand, struct
 		model->traits |= TRAIT_UNMOVABLE;
 	if (operand->mem.index == X86_REG_INVALID && operand->mem.segment == X86_REG_INVALID)
 		model->base = register_bit(operand->mem.base, 1);
+	if (raw->bytes[0] == X86_PREFIX_LOCK)
+		model->traits |= TRAIT_LOCKED;
 	// gcc's memory fence is a locked no-op on whatever the stack pointer points at.
-	if (raw->id == X86_INS_LEA || raw->id == X86_INS_NOP ||
-	    raw->detail->x86.prefix[0] == X86_PREFIX_LOCK)
+	if (raw->id == X86_INS_LEA || raw->id == X86_INS_NOP || (model->traits & TRAIT_LOCKED))
 		return;
 	model->traits |= is_first && (operand->access & CS_AC_WRITE) ? TRAIT_STORES : TRAIT_LOADS;
 }
