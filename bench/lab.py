@@ -71,7 +71,7 @@ class Lab:
             self._results["record", trace].append(result)
 
             if trace.tool == self.callsight:
-                self._check(trace, run(self._reader(trace, "report")))
+                self._check(trace, run(self.reader(trace, "report")))
             # Either way, no dirty pages are left for the kernel to write during the next run.
             if last:
                 flush(directory)
@@ -82,7 +82,7 @@ class Lab:
     def report(self, traces: list[Trace]) -> list[list[Run]]:
         self.record(traces)
         for trace, _ in self._turns("report", traces):
-            result = run_with_memory(self._reader(trace, "report"))
+            result = run_with_memory(self.reader(trace, "report"))
             self._results["report", trace].append(result)
             self._check(trace, result)
         return [self._results["report", trace] for trace in traces]
@@ -92,7 +92,7 @@ class Lab:
         experiment = "replay to a file" if to_file else "replay"
         destination = self.scratch / "replay.txt" if to_file else Path(os.devnull)
         for trace, _ in self._turns(experiment, traces):
-            result = run_with_memory(self._reader(trace, "replay"), destination)
+            result = run_with_memory(self.reader(trace, "replay"), destination)
             self._results[experiment, trace].append(result)
             if to_file:
                 destination.unlink()
@@ -103,14 +103,14 @@ class Lab:
         self.record(traces)
         experiment = " ".join([command, *options])
         for trace, _ in self._turns(experiment, traces):
-            result = run_with_memory([*self._reader(trace, command), *options], destination)
+            result = run_with_memory([*self.reader(trace, command), *options], destination)
             self._results[experiment, trace].append(result)
         return [self._results[experiment, trace] for trace in traces]
 
     def first_screen(self, traces: list[Trace]) -> list[list[Run]]:
         self.record(traces)
         for trace, _ in self._turns("first screen", traces):
-            result = run_until_lines(self._reader(trace, "replay"), SCREEN_LINES)
+            result = run_until_lines(self.reader(trace, "replay"), SCREEN_LINES)
             self._results["first screen", trace].append(result)
         return [self._results["first screen", trace] for trace in traces]
 
@@ -118,7 +118,7 @@ class Lab:
         """The sum of the report's Calls column."""
         self.record([trace])
         if trace not in self._counts:
-            self._check(trace, run(self._reader(trace, "report")))
+            self._check(trace, run(self.reader(trace, "report")))
         return sum(self._counts[trace].values())
 
     def size(self, trace: Trace) -> int:
@@ -160,7 +160,7 @@ class Lab:
     def _directory(self, trace: Trace) -> Path:
         return self.scratch / re.sub(r"\W+", "_", str(trace))
 
-    def _reader(self, trace: Trace, command: str) -> list[str]:
+    def reader(self, trace: Trace, command: str) -> list[str]:
         return [trace.tool.path, command, "--no-pager", "-d", str(self._directory(trace))]
 
     def _check(self, trace: Trace, report: Run) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from bench import export_rows
+from bench import export_rows, screen_rows
 from bench.lab import Lab, Trace
 from bench.process import Run
 from bench.table import Row, at_most, times_less, under
@@ -138,5 +138,7 @@ GROUPS: dict[str, Callable[[Lab, Workloads], Iterator[Row]]] = {
     "graph": export_rows.graph,
     "folded": export_rows.folded,
     "chrome": export_rows.chrome,
+    "tui": screen_rows.tui,
+    "page": screen_rows.page,
     "scaling": scaling,
 }

@@ -27,19 +27,19 @@ class Row:
     label: str
     unit: str
     ours: float
-    uftrace: float
+    uftrace: float | None  # None for what it cannot do
     target: Target
 
     @property
     def met(self) -> bool:
-        return self.target.holds(self.ours, self.uftrace)
+        return self.target.holds(self.ours, self.uftrace or 0)
 
     def cells(self) -> list[str]:
         return [
             self.label,
             f"{self.ours:.2f} {self.unit:2}",
-            f"{self.uftrace:.2f} {self.unit:2}",
-            f"{self.uftrace / self.ours:.2f}" if self.ours > 0 else "-",
+            "-   " if self.uftrace is None else f"{self.uftrace:.2f} {self.unit:2}",
+            f"{self.uftrace / self.ours:.2f}" if self.uftrace and self.ours > 0 else "-",
             self.target.text.format(unit=self.unit),
             "met" if self.met else "MISSED",
         ]

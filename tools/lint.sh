@@ -27,6 +27,16 @@ lint_types() {
 	"$python" -m mypy --strict --cache-dir build/mypy --exclude '^(tests|build[^/]*)/' .
 }
 
+# A node that is not Debian's does not look in Debian's directory of modules by itself.
+lint_page() {
+	tsc --project src/view/page &&
+		NODE_PATH=/usr/share/nodejs eslint --format unix src/view/page
+}
+
+lint_lua() {
+	luacheck --quiet --std luajit --allow-defined-top --ignore 131 -- scripts
+}
+
 lint_warnings() {
 	build build/lint -Dwerror=true -Dunit_tests=enabled
 }
@@ -46,7 +56,7 @@ command_lint() {
 	install_packages "${build_packages[@]}" "${format_packages[@]}" "${lint_packages[@]}"
 
 	local check failed=()
-	for check in format layers shell python types warnings tidy; do
+	for check in format layers shell python types page lua warnings tidy; do
 		say "lint: $check"
 		("lint_$check") || failed+=("$check")
 	done

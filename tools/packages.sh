@@ -10,16 +10,23 @@ build_packages=(
 )
 test_packages=(
 	default-jdk-headless php-cli ruby tcl libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4
-	g++ clang lld mold binutils rustc gdb less uftrace
+	g++ clang lld mold binutils rustc gdb less tmux uftrace
 	duktape-dev libclang-rt-dev libcmocka-dev
 	python3-hypothesis python3-pytest python3-pytest-xdist
 )
 # Programs that read our exports.
 consumer_packages=(chromium golang-go graphviz libdevel-nytprof-perl nodejs sqlite3)
 format_packages=(clang-format-14)
-lint_packages=(clang clang-tidy-14 libclang-rt-dev libcmocka-dev shellcheck flake8 mypy)
+lint_packages=(
+	clang clang-tidy-14 libclang-rt-dev libcmocka-dev shellcheck flake8 mypy
+	eslint lua-check node-typescript python3-selenium
+)
 demo_packages=(duktape-dev)
-bench_packages=(duktape-dev time uftrace bpfcc-tools default-jdk-headless php-cli ruby)
+browser_packages=(chromium chromium-driver python3-selenium)
+bench_packages=(
+	duktape-dev time uftrace bpfcc-tools default-jdk-headless php-cli ruby
+	"${browser_packages[@]}"
+)
 # To build Perl and Tcl with probes.
 source_packages=(dpkg-dev make systemtap-sdt-dev)
 

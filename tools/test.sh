@@ -55,7 +55,7 @@ command_test() {
 
 	case ${1-} in
 	--full)
-		install_packages "${consumer_packages[@]}"
+		install_packages "${consumer_packages[@]}" "${browser_packages[@]}"
 		install_conda_consumers
 		prepare_runtimes perl_with_probes tcl_with_probes
 		test_build build false "${@:2}"

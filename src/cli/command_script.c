@@ -15,6 +15,7 @@ static struct error *open_script(const struct settings *settings, bool recording
 			.match = settings->selection.filters.match,
 			.demangle = settings->selection.filters.demangle,
 			.notes = settings->selection.notes,
+			.outlives_errors = settings->persona->lenient,
 			.nest_fibers = settings->persona->nest_fibers,
 		},
 		ret);
@@ -48,7 +49,7 @@ struct error *record_with_script(const struct settings *settings, struct record_
 		failure = error_hint(error_new("the script ended before the program was run"),
 				     "to record without it, leave out -S");
 	else if (began && failure && !err)
-		failure = error_hint(failure, "the recording went on without it");
+		failure = error_hint(failure, "this did not stop the recording");
 	return error_first(err, failure);
 }
 

@@ -36,11 +36,19 @@ struct script_definitions {
 	struct strings patterns; // UFTRACE_FUNCS
 };
 
+enum stop_cause {
+	STOP_NONE,
+	STOP_EXITED,
+	STOP_FAILED,
+	STOP_CLOSED_PIPE,
+	STOP_RAISED, // an error left a callback, and the next one could still be made
+};
+
 // Why a script is not to be called again.
 struct script_stop {
-	enum { STOP_NONE, STOP_EXITED, STOP_FAILED, STOP_CLOSED_PIPE } cause;
+	enum stop_cause cause;
 	int status; // of STOP_EXITED
-	char *traceback; // of STOP_FAILED
+	char *traceback; // of STOP_FAILED and STOP_RAISED
 };
 
 struct interpreter {

@@ -8,7 +8,9 @@ import traceback
 import types
 
 # The causes of struct script_stop.
-EXITED, FAILED, CLOSED_PIPE = 1, 2, 3
+EXITED, FAILED, CLOSED_PIPE, RAISED = 1, 2, 3, 4
+
+has_raised = False
 
 
 def load(path: bytes, source: bytes) -> dict[str, object]:
@@ -57,15 +59,20 @@ def discard_output() -> None:
 
 def explain(error: BaseException,
             frames: "types.TracebackType | None" = None) -> tuple[int, int, bytes]:
-    """Gives the cause, the exit status and the traceback."""
+    """Gives the cause, the exit status and the traceback, which only the first error needs."""
+    global has_raised
     if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
         return EXITED, (error.code or 0) & 0xff, b""
     closed_pipe = isinstance(error, BrokenPipeError) and is_output_closed()
     discard_output()
     if closed_pipe:
         return CLOSED_PIPE, 0, b""
+    if isinstance(error, SystemExit):
+        return FAILED, 0, str(error.code).encode(errors="backslashreplace")
+    if has_raised:
+        return RAISED, 0, b""
+    has_raised = True
     while frames and frames.tb_frame.f_globals is globals():
         frames = frames.tb_next
     lines = traceback.format_exception(type(error), error, frames)
-    text = str(error.code) if isinstance(error, SystemExit) else "".join(lines)
-    return FAILED, 0, text.encode(errors="backslashreplace")
+    return RAISED, 0, "".join(lines).encode(errors="backslashreplace")

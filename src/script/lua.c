@@ -50,7 +50,7 @@ static int exit_script(lua_State *state)
 static void fail(const char *traceback)
 {
 	if (!stop->cause)
-		*stop = (struct script_stop){ STOP_FAILED, 0, xstrdup(traceback ?: "no message") };
+		*stop = (struct script_stop){ STOP_RAISED, 0, xstrdup(traceback ?: "no message") };
 }
 
 // Lua's print does not look at what its writes return.

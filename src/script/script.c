@@ -1,5 +1,7 @@
 #include "script/script.h"
 
+#include <inttypes.h>
+
 #include "analysis/walk.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -32,6 +34,8 @@ struct script {
 	const struct interpreter *interpreter;
 	struct script_definitions definitions;
 	struct script_stop stop;
+	char *first_traceback; // of the errors that it has outlived
+	uint64_t error_count;
 	bool begun;
 	const struct catalog *catalog;
 	struct script_values values; // of the callback that is being made
@@ -115,7 +119,7 @@ struct error *script_open(const struct script_options *options, struct script **
 
 	struct error *err = compile_patterns(script);
 
-	if (err || script->stop.cause == STOP_FAILED)
+	if (err || script->stop.cause > STOP_EXITED)
 		return error_first(err, script_close(take_ptr(script), &status));
 	warn_if_idle(script);
 	*ret = take_ptr(script);
@@ -178,6 +182,12 @@ static void call_back(struct script *script, enum callback callback, struct scri
 	context->value_count = script->values.count;
 	script->interpreter->call(callback, context);
 	script_values_clear(&script->values);
+	if (likely(script->stop.cause != STOP_RAISED) || !script->options.outlives_errors)
+		return;
+	if (!script->error_count++)
+		script->first_traceback = take_ptr(script->stop.traceback);
+	free(script->stop.traceback);
+	script->stop = (struct script_stop){};
 }
 
 static void deliver_point(struct script *script, const struct step *step)
@@ -285,12 +295,16 @@ static struct error *explain_stop(const struct script *script, int *status)
 		*status = script->stop.status;
 	if (script->stop.cause == STOP_CLOSED_PIPE)
 		return error_create(ERROR_CLOSED_PIPE, "the script's output is closed");
-	if (script->stop.cause != STOP_FAILED)
+	if (script->stop.cause <= STOP_EXITED && !script->error_count)
 		return NULL;
 
-	struct error *err = error_new("the script %s failed", script->options.path);
+	struct error *err = script->error_count > 1 ?
+				    error_new("the script %s failed %" PRIu64 " times, first here",
+					      script->options.path, script->error_count) :
+				    error_new("the script %s failed", script->options.path);
 
-	for (char *rest = script->stop.traceback, *line; (line = strsep(&rest, "\n"));) {
+	for (char *rest = script->first_traceback ?: script->stop.traceback, *line;
+	     (line = strsep(&rest, "\n"));) {
 		size_t tabs = strspn(line, "\t");
 
 		if (*line)
@@ -319,6 +333,7 @@ struct error *script_close(struct script *script, int *status)
 	array_free(&script->streams);
 	strings_deinit(&script->definitions.patterns);
 	free(script->stop.traceback);
+	free(script->first_traceback);
 	free(script);
 	return err;
 }

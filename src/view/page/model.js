@@ -22,6 +22,7 @@
  *
  * @typedef {object} FunctionData
  * @property {string} name
+ * @property {string} source "FILE:LINE" under --srcline, or "".
  * @property {number[]} numbers In the order of COLUMNS.
  * @property {number[]} slowest That call's stream, depth and start; or nothing.
  * @property {number[]} bars For each bar of the histogram: from, to, count.

@@ -103,6 +103,8 @@ static void put_function(const struct page *page, size_t index)
 
 	output_string(out, "{\"name\":");
 	put_text(out, selection_name(page->selection, row->function));
+	output_string(out, ",\"source\":");
+	put_text(out, selection_source(page->selection, row->function));
 	output_string(out, ",\"numbers\":[");
 	PUT_NUMBERS(out, true, row->calls, row->total, row->self,
 		    row->calls ? details->total.sum / row->calls : 0, details->total.least,

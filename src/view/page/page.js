@@ -135,8 +135,9 @@ class Page {
     const subject = this.data.functions[func], { name, numbers } = subject;
     this.table.select(func);
     element("name").textContent = element("name").title = name;
-    element("spread").textContent = `${counted(numbers[CALLS], "call")}${numbers[CALLS] > 1 ?
-      `, from ${formatTime(numbers[LEAST])} to` : " of"} ${formatTime(numbers[MOST])}`;
+    const range = numbers[CALLS] > 1 ? `, from ${formatTime(numbers[LEAST])} to` : " of";
+    const spread = `${counted(numbers[CALLS], "call")}${range} ${formatTime(numbers[MOST])}`;
+    element("spread").textContent = subject.source ? `${spread} · ${subject.source}` : spread;
     element("slowest").toggleAttribute("disabled", !subject.slowest.length);
     drawHistogram(element("histogram"), subject);
   }

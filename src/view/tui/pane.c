@@ -1,5 +1,7 @@
 #include "view/tui/pane.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 // Room for a name, which a deep indentation must leave.
@@ -50,11 +52,12 @@ static void keep_cursor_in_view(struct pane *pane)
 	_cleanup_line_ struct pane_line line = make_line(pane, pane->cursor);
 	size_t room =
 		subtract_or_zero(terminal_columns(), terminal_width_of((char *)line.columns.items));
+	size_t most_indent = room - MIN(NAME_ROOM, room / 2);
 
-	if (line.indent + MIN(NAME_ROOM, room) <= room)
+	if (line.indent <= most_indent)
 		pane->shift = 0;
-	else if (line.indent < pane->shift || line.indent + NAME_ROOM > pane->shift + room)
-		pane->shift = subtract_or_zero(line.indent, subtract_or_zero(room, NAME_ROOM) / 2);
+	else if (line.indent < pane->shift || line.indent > pane->shift + most_indent)
+		pane->shift = line.indent - most_indent / 2;
 }
 
 static char *describe_position(struct pane *pane)
@@ -66,7 +69,15 @@ static char *describe_position(struct pane *pane)
 	if (scene->search)
 		return xasprintf("searching \"%s\"  (> next, < previous, Esc to end)",
 				 scene->search);
-	return xstrdup(pane->title);
+
+	const struct declaration *source = scene_source(scene, pane_function(pane));
+
+	if (!source)
+		return xstrdup(pane->title);
+
+	_cleanup_free_ char *path = text_printable(source->path + source->base);
+
+	return xasprintf("%s [line:%" PRIu32 "]", path, source->line);
 }
 
 static void draw_status(struct pane *pane)

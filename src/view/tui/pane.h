@@ -32,6 +32,11 @@ void scene_deinit(struct scene *scene);
 const struct call_tree *scene_tree(struct scene *scene);
 const struct profile *scene_profile(struct scene *scene);
 
+// NULL if it is not known, and for NO_FUNCTION.
+const struct declaration *scene_source(const struct scene *scene, uint32_t function);
+// Runs the user's editor on the function.
+void scene_edit(struct scene *scene, uint32_t function);
+
 // An empty text ends the search.
 void scene_search(struct scene *scene, const char *text);
 // A search without capitals ignores case.

@@ -1,9 +1,13 @@
 #include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "analysis/late_sources.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "view/format.h"
 #include "view/tui/pane.h"
 
@@ -40,6 +44,40 @@ const struct profile *scene_profile(struct scene *scene)
 		scene->is_soiled = true;
 	}
 	return &scene->profile;
+}
+
+const struct declaration *scene_source(const struct scene *scene, uint32_t function)
+{
+	const struct function *functions = scene->selection->trace->catalog.functions.items;
+
+	return function != NO_FUNCTION && functions[function].source.path ?
+		       &functions[function].source :
+		       NULL;
+}
+
+void scene_edit(struct scene *scene, uint32_t function)
+{
+	find_late_sources(&scene->selection->trace->catalog);
+
+	const struct declaration *source = scene_source(scene, function);
+
+	if (!source) {
+		scene_say(scene, "its source is not known: compile it with -g");
+		return;
+	}
+
+	// The path is the trace's, and must be taken neither for shell code nor for an option.
+	_cleanup_free_ char *path =
+		xasprintf("%s%s", *source->path == '/' ? "" : "./", source->path);
+	_cleanup_free_ char *shown = text_printable(path),
+			    *line = xasprintf("+%" PRIu32, source->line);
+	const char *editor = *(getenv("VISUAL") ?: "") ? getenv("VISUAL") : getenv("EDITOR");
+	_cleanup_free_ char *command = xasprintf("%s \"$@\"", editor && *editor ? editor : "vi");
+
+	if (access(path, R_OK) < 0)
+		scene_say(scene, "cannot read %s: %s", shown, strerror(errno));
+	else if (terminal_run((char *[]){ "sh", "-c", command, "sh", line, path, NULL }))
+		scene_say(scene, "the editor failed: name one in VISUAL or EDITOR");
 }
 
 bool scene_text_matches(const struct scene *scene, const char *text)

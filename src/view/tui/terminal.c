@@ -202,8 +202,6 @@ void terminal_write(struct slot slot, const char *text)
 		else
 			api.waddnwstr(terminal.window, glyph.characters, -1);
 		used = seen - slot.skipped;
-		if (used == width)
-			break;
 	}
 	set_style(0, slot.inverted);
 	write_blanks(width - used);

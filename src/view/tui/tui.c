@@ -165,6 +165,11 @@ static void show_info(struct screen *screen)
 	screen->shown = screen->info;
 }
 
+static void edit(struct screen *screen, uint32_t function)
+{
+	scene_edit(&screen->scene, function);
+}
+
 static void start_search(struct screen *screen)
 {
 	_cleanup_free_ char *text = dialog_ask(screen->shown, " Search ");
@@ -250,6 +255,7 @@ static const struct binding {
 	{ 'g', NULL, show_function_graph },
 	{ 'r', NULL, show_function_report },
 	{ 't', NULL, show_slowest_call },
+	{ 'O', NULL, edit },
 	{ '/', start_search },
 	{ '>', find_next },
 	{ 'N', find_next },
