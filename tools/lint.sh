@@ -29,8 +29,9 @@ lint_types() {
 
 # A node that is not Debian's does not look in Debian's directory of modules by itself.
 lint_page() {
-	tsc --project src/view/page &&
-		NODE_PATH=/usr/share/nodejs eslint --format unix src/view/page
+	tsc --project src/view/page && tsc --project src/view/dump &&
+		NODE_PATH=/usr/share/nodejs eslint --format unix --config src/view/page/.eslintrc.json \
+			src/view/page src/view/dump
 }
 
 lint_lua() {

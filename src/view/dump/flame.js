@@ -2,7 +2,9 @@
 "use strict";
 
 (() => {
-  /** @typedef {{element: SVGElement, name: string, left: number, width: number, y: number}} Frame */
+  /**
+   * @typedef {{element: SVGElement, name: string, left: number, width: number, y: number}} Frame
+   */
 
   // Places are percentages with six decimals, so a child can seem to stick out by this much.
   const SLACK = 1e-5;
@@ -18,7 +20,7 @@
     width: numberOf(element, "width"),
     y: numberOf(element, "y"),
   }));
-  const status = /** @type {Element} */ (document.getElementById("search"));
+  const notice = /** @type {Element} */ (document.getElementById("search"));
 
   /** @type {(outer: Frame, inner: Frame) => boolean} */
   const holds = (outer, inner) =>
@@ -52,7 +54,7 @@
         covered = frame.left + frame.width;
       }
     }
-    status.textContent = text
+    notice.textContent = text
       ? `${text}: ${share.toFixed(2)}% (Esc clears)`
       : "Click a frame to zoom, Esc to go back, / to search";
   }
@@ -61,7 +63,7 @@
 
   document.documentElement.setAttribute("width", "100%");
   for (const frame of frames) frame.element.addEventListener("click", () => zoom(frame));
-  status.addEventListener("click", ask);
+  notice.addEventListener("click", ask);
   window.addEventListener("keydown", (event) => {
     if (event.key === "/") {
       event.preventDefault();
