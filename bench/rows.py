@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from bench import export_rows, screen_rows
+from bench import export_rows, patch_rows, screen_rows
 from bench.lab import Lab, Trace
 from bench.process import Run
 from bench.table import Row, at_most, times_less, under
@@ -127,6 +127,8 @@ def scaling(lab: Lab, workloads: Workloads) -> Iterator[Row]:
 GROUPS: dict[str, Callable[[Lab, Workloads], Iterator[Row]]] = {
     "call-fib": call_fib,
     "call-duktape": call_duktape,
+    "call-patched": patch_rows.call_patched,
+    "plan-node": patch_rows.plan_node,
     "record": record,
     "empty": empty,
     "excluded": excluded,

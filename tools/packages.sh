@@ -12,9 +12,10 @@ test_packages=(
 	default-jdk-headless php-cli ruby tcl libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4
 	g++ clang lld mold binutils rustc gdb less tmux uftrace
 	duktape-dev libclang-rt-dev libcmocka-dev
+	dwz libc6-dbg libdebuginfod1 xz-utils
 	python3-hypothesis python3-pytest python3-pytest-xdist
 )
-# Programs that read our exports.
+# Programs that read our exports. Go and node are also traced with -P.
 consumer_packages=(chromium golang-go graphviz libdevel-nytprof-perl nodejs sqlite3)
 format_packages=(clang-format-14)
 lint_packages=(
@@ -24,7 +25,7 @@ lint_packages=(
 demo_packages=(duktape-dev)
 browser_packages=(chromium chromium-driver python3-selenium)
 bench_packages=(
-	duktape-dev time uftrace bpfcc-tools default-jdk-headless php-cli ruby
+	duktape-dev nodejs time uftrace bpfcc-tools default-jdk-headless php-cli ruby
 	"${browser_packages[@]}"
 )
 # To build Perl and Tcl with probes.

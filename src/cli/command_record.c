@@ -35,6 +35,11 @@ struct error *record_operands(struct settings *settings, const char *directory,
 		return error_hint(error_usage("--attach and a program cannot go together"),
 				  "leave out '%s'; to stop after a time, use --duration",
 				  settings->operands.items[0]);
+	if (options.attach.pid && (options.patches.count || options.agent || options.keep_pid ||
+				   options.trimming.estimates_returns))
+		return error_hint(
+			error_usage("-P, -U, -e, -g and --keep-pid cannot go with --attach"),
+			"they are for a program that record starts");
 	if (!options.attach.pid && !settings->operands.count)
 		return error_hint(error_usage("no program is named"),
 				  "write: %s %s [OPTION...] PROGRAM", settings->persona->name,
@@ -56,8 +61,8 @@ struct error *record_operands(struct settings *settings, const char *directory,
 	options.symbol_directory = settings->selection.symbol_directory;
 	// The runtime can skip what is deeper still. One level more shows that something was.
 	if (options.trimming.max_stack)
-		options.filters.depth =
-			MIN(options.filters.depth ?: UINT32_MAX, options.trimming.max_stack + 1);
+		options.filters.depth = MIN(options.filters.depth ?: UINT32_MAX,
+					    options.trimming.max_stack + !options.attach.pid);
 	// The terminal is the program's, and then the shell's.
 	settings->no_pager |= options.keep_pid;
 

@@ -17,6 +17,8 @@ struct shape {
 	bool is_direct; // the immediate is the distance to a target
 };
 
+// With some prefixes capstone cuts a target to 32 bits. From here, every target has no more.
+#define SAMPLE_ADDRESS 0x80000000U
 // In place of a shape's index: the bytes so far begin a longer one.
 #define LONGER UINT32_MAX
 
@@ -238,7 +240,7 @@ static inline void fill_in(const struct shape *shape, const uint8_t *code, uint6
 static bool ask_capstone(const uint8_t *code)
 {
 	size_t size = LONGEST_INSTRUCTION;
-	uint64_t address = 0;
+	uint64_t address = SAMPLE_ADDRESS;
 
 	if (!decoder.raw) {
 		if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder.capstone) != CS_ERR_OK ||
@@ -259,7 +261,9 @@ static bool is_confirmed(const struct shape *shape, const uint8_t *code)
 	uint8_t other[LONGEST_INSTRUCTION];
 	struct instruction instruction;
 
-	fill_in(shape, code, 0, &instruction);
+	if (shape->is_direct && shape->immediate_size != 1 && shape->immediate_size != 4)
+		return false;
+	fill_in(shape, code, SAMPLE_ADDRESS, &instruction);
 	for (const cs_x86_op *at = detail->operands; at < detail->operands + detail->op_count;
 	     at++) {
 		if (at->type == X86_OP_IMM && shape->is_direct &&
