@@ -1,4 +1,4 @@
-"""Measures callsight beside uftrace, as medians of interleaved runs, and checks their counts."""
+"""Measures callsight beside uftrace and bcc, as medians of interleaved runs, and checks counts."""
 
 import argparse
 import os

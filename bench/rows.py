@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from bench import export_rows, patch_rows, screen_rows
+from bench import export_rows, patch_rows, probe_rows, screen_rows
 from bench.lab import Lab, Trace
 from bench.process import Run
 from bench.table import Row, at_most, times_less, under
@@ -143,4 +143,5 @@ GROUPS: dict[str, Callable[[Lab, Workloads], Iterator[Row]]] = {
     "tui": screen_rows.tui,
     "page": screen_rows.page,
     "scaling": scaling,
+    **probe_rows.GROUPS,
 }

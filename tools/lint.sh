@@ -52,12 +52,18 @@ lint_tidy() {
 		sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
+lint_bpf() {
+	clang-tidy-14 --quiet src/probe/bpf/probes.bpf.c -- -target bpf -mcpu=v3 -O2 -Isrc \
+		-idirafter "/usr/include/$(gcc -print-multiarch)" 2>&1 |
+		sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
 command_lint() {
 	no_arguments lint "$@"
 	install_packages "${build_packages[@]}" "${format_packages[@]}" "${lint_packages[@]}"
 
 	local check failed=()
-	for check in format layers shell python types page lua warnings tidy; do
+	for check in format layers shell python types page lua warnings tidy bpf; do
 		say "lint: $check"
 		("lint_$check") || failed+=("$check")
 	done

@@ -28,6 +28,7 @@ bench_packages=(
 	duktape-dev nodejs time uftrace bpfcc-tools default-jdk-headless php-cli ruby
 	"${browser_packages[@]}"
 )
+guest_packages=(busybox-static cpio qemu-system-x86)
 # To build Perl and Tcl with probes.
 source_packages=(dpkg-dev make systemtap-sdt-dev)
 

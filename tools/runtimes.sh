@@ -61,6 +61,38 @@ make_kernel_headers() {
 	cd .. && rm -rf packages
 }
 
+# Debian's kernel, and what it needs to run a guest from this machine's files.
+make_older_kernel() {
+	local module modules=(virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci
+		netfs fscache 9pnet 9pnet_virtio 9p)
+
+	mkdir -p "$1/package" "$1"/root/{bin,dev,modules,proc,sys,tmp,usr,etc,shared}
+	cd "$1" || return
+	apt-get -qq -o APT::Sandbox::User=root download \
+		"$(apt-cache depends linux-image-amd64 | grep -o 'linux-image-[0-9].*-amd64')"
+	dpkg -x ./*.deb package
+	cp package/boot/vmlinuz-* vmlinuz
+	for module in "${modules[@]}"; do
+		find package -name "$module.ko" -exec cp {} root/modules ';'
+	done
+	cp /bin/busybox root/bin
+	ln -sf usr/lib usr/lib64 root
+	cat >root/init <<END
+#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mount -t proc none /proc; mount -t sysfs none /sys; mount -t devtmpfs none /dev
+for module in ${modules[*]}; do insmod /modules/\$module.ko; done
+for folder in usr etc shared; do
+	mount -t 9p -o trans=virtio,version=9p2000.L,cache=loose,msize=512000 \$folder /\$folder
+done
+cd /shared && sh ./run
+sync; poweroff -f
+END
+	chmod +x root/init
+	(cd root && find . | cpio --quiet -o -H newc) >initrd
+	rm -rf package root ./*.deb
+}
+
 # prepare_runtimes NAME...
 prepare_runtimes() {
 	local name

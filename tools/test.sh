@@ -57,7 +57,8 @@ command_test() {
 	--full)
 		install_packages "${consumer_packages[@]}" "${browser_packages[@]}"
 		install_conda_consumers
-		prepare_runtimes perl_with_probes tcl_with_probes
+		install_packages "${guest_packages[@]}"
+		prepare_runtimes perl_with_probes tcl_with_probes older_kernel
 		test_build build false "${@:2}"
 		test_build build/sanitize true "${@:2}"
 		fuzz 60

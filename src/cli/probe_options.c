@@ -81,7 +81,7 @@ const struct option_row probe_option_rows[] = {
 
 	{ "method", 'M', "PREFIX", FOR_FLOW, set_prefix, AT(probe.method_prefix), "Only methods that start with this" },
 	{ "class", 'C', "PREFIX", FOR_FLOW, set_prefix, AT(probe.class_prefix), "Only classes, or files, that start with this" },
-	{ "buffer", 0, "SIZE", FOR_FLOW, set_ring_size, 0, "Room for events not yet printed (default: 8M)" },
+	{ "buffer", 0, "SIZE", FOR_FLOW, set_ring_size, 0, "Room for events not yet printed (default: 4M)" },
 
 	{ "top-count", 'C', "TOP", FOR_OBJNEW, set_top, AT(tally.top), "Only the most frequent types" },
 	{ "top-size", 'S', "TOP", FOR_OBJNEW, set_top, AT(top_by_size), "Only the types with the most bytes" },

@@ -60,10 +60,13 @@ struct error *kernel_explain(struct error *err, int number)
 	if (number == ENOSYS)
 		return error_hint(err, "boot a kernel that has CONFIG_BPF_SYSCALL; in a container, "
 				       "allow bpf(2) in its seccomp profile");
-	if (number == EPERM || number == EACCES)
+	if (number == EPERM)
 		return error_hint(err,
 				  "run this as the machine's root: a user namespace, seccomp and "
 				  "the kernel's lockdown each forbid BPF");
+	if (number == EACCES)
+		return error_hint(err, "a security module or the verifier objected; -v shows what "
+				       "the kernel said");
 	if (number == ENOMEM || number == E2BIG)
 		return error_hint(err, "give a smaller --max-rows or --buffer");
 	if (access(BTF_FILE, F_OK) < 0)

@@ -4,7 +4,7 @@
 #include "probe/language.h"
 #include "probe/program.h"
 
-enum { DEFAULT_MAX_ROWS = 1 << 18, DEFAULT_RING_SIZE = 8 << 20 };
+enum { DEFAULT_MAX_ROWS = 1 << 18, DEFAULT_RING_SIZE = 4 << 20 };
 
 struct probe_request {
 	pid_t pid;

@@ -299,17 +299,6 @@ bool target_read_variable(const struct target *target, const struct target_file 
 	return address && target_read(target, file->bias + address, bytes, size);
 }
 
-char *target_read_text(const struct target *target, uint64_t address)
-{
-	char text[128] = {};
-	size_t in_page = MIN(sizeof(text) - 1, getpagesize() - address % getpagesize());
-
-	if (!target_read(target, address, text, sizeof(text) - 1) &&
-	    !target_read(target, address, text, in_page))
-		return NULL;
-	return xstrdup(text);
-}
-
 uint64_t target_age(const struct target *target)
 {
 	enum { START_TIME_FIELD = 20 }; // after the command

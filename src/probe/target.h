@@ -54,8 +54,6 @@ bool target_read(const struct target *target, uint64_t address, void *bytes, siz
 // False if the open file lacks the variable, or it cannot be read.
 bool target_read_variable(const struct target *target, const struct target_file *file,
 			  const char *name, void *bytes, size_t size);
-// NULL if it cannot be read.
-char *target_read_text(const struct target *target, uint64_t address);
 
 // Nanoseconds since the process began.
 uint64_t target_age(const struct target *target);

@@ -100,8 +100,15 @@ static __always_inline bool is_selected(struct thread *thread)
 			  &config.method_prefix);
 }
 
-static __always_inline bool store_name(struct thread *thread, __u64 key)
+// Linux 6.1 does not let a global function's argument be a map's value, so this finds the thread
+// anew.
+static __always_inline bool store_name(__u64 key)
 {
+	struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL, 0);
+
+	if (!thread)
+		return false;
+
 	__u64 length = thread->class_length + 1ULL + thread->method_length;
 
 	for (__u64 i = 0; i < NAME_PIECES && i * PIECE_SIZE < length; i++) {
@@ -129,7 +136,7 @@ __noinline int admit_name(struct thread *thread, __u64 key)
 			   .method_length = thread->method_length,
 			   .is_selected = is_selected(thread) };
 
-	if (!row.is_selected || store_name(thread, key))
+	if (!row.is_selected || store_name(key))
 		bpf_map_update_elem(&rows, &key, &row, BPF_NOEXIST);
 	return row.is_selected;
 }

@@ -1,24 +1,50 @@
 #include "probe/languages/hotspot.h"
 
-#include "base/text.h"
+#include "base/map.h"
 
-enum { MOST_ENTRIES = 10000 };
+enum { MOST_ENTRIES = 10000, PAGE_BYTES = 4096 };
 
+// The tables have thousands of entries, so each page of the process is read once.
 struct machine {
 	const struct target *target;
 	const struct target_file *file;
+	struct map pages;
 };
 
-static uint64_t word_at(const struct machine *machine, uint64_t address)
+static void machine_deinit(struct machine *machine)
+{
+	map_for_each(entry, &machine->pages)
+		free((void *)entry->value);
+	map_deinit(&machine->pages);
+}
+
+#define _cleanup_machine_ _cleanup_(machine_deinit)
+
+// Gives 0 for what cannot be read.
+static uint8_t byte_at(struct machine *machine, uint64_t address)
+{
+	uint64_t start = address - address % PAGE_BYTES;
+	uint8_t *page = (uint8_t *)map_get(&machine->pages, start);
+
+	if (!page) {
+		page = xcalloc(1, PAGE_BYTES);
+		target_read(machine->target, start, page, PAGE_BYTES);
+		map_set(&machine->pages, start, (uintptr_t)page);
+	}
+	return page[address - start];
+}
+
+static uint64_t word_at(struct machine *machine, uint64_t address)
 {
 	uint64_t value = 0;
 
-	target_read(machine->target, address, &value, sizeof(value));
+	for (size_t i = 0; i < sizeof(value); i++)
+		value |= (uint64_t)byte_at(machine, address + i) << 8 * i;
 	return value;
 }
 
 // The variable gHotSpotVM<table><rest>.
-static uint64_t exported(const struct machine *machine, const char *table, const char *rest)
+static uint64_t exported(struct machine *machine, const char *table, const char *rest)
 {
 	_cleanup_free_ char *name = xasprintf("gHotSpotVM%s%s", table, rest);
 	uint64_t value = 0;
@@ -27,16 +53,19 @@ static uint64_t exported(const struct machine *machine, const char *table, const
 	return value;
 }
 
-static bool points_to(const struct machine *machine, uint64_t address, const char *text)
+static bool points_to(struct machine *machine, uint64_t address, const char *text)
 {
-	_cleanup_free_ char *found = target_read_text(machine->target, word_at(machine, address));
-
-	return found && text_equal(found, text);
+	for (uint64_t at = word_at(machine, address); byte_at(machine, at) == (uint8_t)*text;
+	     at++) {
+		if (!*text++)
+			return true;
+	}
+	return false;
 }
 
 // Looks a type up in the table "Type", or one of its fields in the table "Struct". Returns the
 // column of that name, or 0.
-static uint64_t look_up(const struct machine *machine, const char *table, const char *type,
+static uint64_t look_up(struct machine *machine, const char *table, const char *type,
 			const char *field, const char *column)
 {
 	uint64_t entry = exported(machine, table, "s");
@@ -53,12 +82,12 @@ static uint64_t look_up(const struct machine *machine, const char *table, const 
 	return 0;
 }
 
-static uint64_t static_field(const struct machine *machine, const char *type, const char *field)
+static uint64_t static_field(struct machine *machine, const char *type, const char *field)
 {
 	return word_at(machine, look_up(machine, "Struct", type, field, "EntryAddressOffset"));
 }
 
-static uint64_t field_offset(const struct machine *machine, const char *type, const char *field)
+static uint64_t field_offset(struct machine *machine, const char *type, const char *field)
 {
 	return look_up(machine, "Struct", type, field, "EntryOffsetOffset");
 }
@@ -66,7 +95,7 @@ static uint64_t field_offset(const struct machine *machine, const char *type, co
 void hotspot_read_flag(const struct target *target, const struct target_file *file,
 		       const char *name, void *value, size_t value_size)
 {
-	const struct machine machine = { target, file };
+	_cleanup_machine_ struct machine machine = { target, file };
 	const char *type = "JVMFlag";
 	uint64_t flag = static_field(&machine, type, "flags");
 
@@ -90,7 +119,7 @@ void hotspot_read_flag(const struct target *target, const struct target_file *fi
 
 unsigned hotspot_release(const struct target *target, const struct target_file *file)
 {
-	const struct machine machine = { target, file };
+	_cleanup_machine_ struct machine machine = { target, file };
 
 	return (uint32_t)static_field(&machine, "Abstract_VM_Version", "_vm_major_version");
 }
@@ -98,7 +127,7 @@ unsigned hotspot_release(const struct target *target, const struct target_file *
 bool hotspot_read_layout(const struct target *target, const struct target_file *file,
 			 struct java_layout *layout)
 {
-	const struct machine machine = { target, file };
+	_cleanup_machine_ struct machine machine = { target, file };
 	const char *classes = "CompressedKlassPointers";
 
 	if (!look_up(&machine, "Struct", classes, "_narrow_klass._base", "EntryAddressOffset"))
