@@ -31,6 +31,21 @@ static const char *const key_names[KEY_COUNT] = {
 
 extern const char python_loader[]; // loader.py
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+// Py_FinalizeEx() is documented to leave some of Python's memory unfreed.
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libpython3";
+}
+
+const char *__lsan_default_options(void)
+{
+	return "print_suppressions=0";
+}
+#endif
+
 static struct {
 	PYTHON_FUNCTIONS(LATE_POINTER)
 } api;

@@ -86,13 +86,13 @@ struct error *script_read_options(const char *path, struct strings *lines)
 static struct error *compile_patterns(struct script *script)
 {
 	array_for_each(text, &script->definitions.patterns) {
-		struct pattern pattern;
-		struct error *err = pattern_init(&pattern, *text, script->options.match,
-						 script->options.demangle);
+		array_push(&script->patterns, (struct pattern){});
+
+		struct error *err = pattern_init(array_last(&script->patterns), *text,
+						 script->options.match, script->options.demangle);
 
 		if (err)
 			return error_wrap(err, "%s: UFTRACE_FUNCS", script->options.path);
-		array_push(&script->patterns, pattern);
 	}
 	return NULL;
 }

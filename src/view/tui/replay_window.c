@@ -93,7 +93,7 @@ static inline bool make_line(const struct line_reader *reader, const struct step
 	line->level = subtract_or_zero(step->depth, outside);
 	line->text = line->result = NULL;
 	line->caller_start = step->call && step->depth ? step->call[-1].start : step->event->time;
-	if (unlikely((kind != EVENT_ENTRY && kind != EVENT_EXIT) ||
+	if (unlikely((kind != EVENT_ENTRY && kind != EVENT_EXIT) || !step->call ||
 		     step->call->kind == EVENT_ATTACH)) {
 		line->kind = REPLAY_COMMENT;
 		line->function = line->duration = 0;
