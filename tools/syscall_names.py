@@ -12,7 +12,8 @@ def table(bits: int, compiler: list[str]) -> str:
     calls = sorted((int(number), name)
                    for name, number in re.findall(r"#define __NR_(\w+) (\d+)\n", macros))
     rows = "".join(f'\t[{number}] = "{name}",\n' for number, name in calls)
-    return f"static const char *const syscall_names_{bits}[] = {{\n{rows}}};\n"
+    return (f"const unsigned long syscall_count_{bits} = {calls[-1][0] + 1};\n"
+            f"const char *const syscall_names_{bits}[] = {{\n{rows}}};\n")
 
 
 def main() -> None:

@@ -152,7 +152,7 @@ static struct error *parse_long_option(struct parser *parser, const char *word, 
 {
 	const char *equals = strchr(word, '=');
 	_cleanup_free_ char *spelling = xstrndup(word, strcspn(word, "="));
-	struct given_option given = {};
+	struct given_option given = { .row = option_rows };
 
 	TRY(find_long_option(parser, spelling, &given.row));
 	return take_option(parser, given, equals ? equals + 1 : NULL, words);

@@ -32,7 +32,7 @@ probe_sources = [
     command: [embed_text, 'probe_source', '@OUTPUT@', '@INPUT@'],
   ),
   custom_target(
-    output: 'syscall_names.h',
+    output: 'syscall_names.c',
     command: [
       find_program('python3'), files('../../tools/syscall_names.py'), '@OUTPUT@', cc.cmd_array(),
     ],

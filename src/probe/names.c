@@ -35,7 +35,7 @@ static char *within_limit(const char *text, size_t length)
 static bool read_stored_name(struct probe_names *names, uint64_t key, struct probe_name *name)
 {
 	const struct probe_program *program = &names->session->program;
-	char text[NAME_PIECES * PIECE_SIZE];
+	char text[NAME_PIECES * PIECE_SIZE] = {};
 	struct row row;
 
 	if (bpf_map_lookup_elem(program->rows, &key, &row))

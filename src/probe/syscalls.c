@@ -1,7 +1,8 @@
 #include "probe/syscalls.h"
 
 // Written at build time, from the kernel's headers.
-#include <src/probe/syscall_names.h>
+extern const char *const syscall_names_32[], *const syscall_names_64[];
+extern const size_t syscall_count_32, syscall_count_64;
 
 // Calls from here on have one number on every CPU. They are listed since kernels outrun headers.
 enum { FIRST_RECENT = 451 };
@@ -17,7 +18,7 @@ static const char *const recent_names[] = {
 char *syscall_name(int32_t number, bool is_32_bit)
 {
 	const char *const *names = is_32_bit ? syscall_names_32 : syscall_names_64;
-	size_t count = is_32_bit ? ARRAY_SIZE(syscall_names_32) : ARRAY_SIZE(syscall_names_64);
+	size_t count = is_32_bit ? syscall_count_32 : syscall_count_64;
 	size_t index = (uint32_t)number;
 
 	if (index < count && names[index])

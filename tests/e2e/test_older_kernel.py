@@ -18,8 +18,10 @@ CASES = {
         **TIMED, "calls -S -lpython": r"clock_nanosleep +10\n", "calls -SL": "nanosleep +10 ",
         "record -d /tmp/trace --attach": r" 10 +\S+dive"}),
     "/usr/bin/perl scenes.pl": ("recurse", {**TIMED, "calls": r"\.dive +10\n"}),
-    "/usr/bin/tclsh scenes.tcl": ("recurse", {**TIMED, "calls": r"\.dive +10\n", "objnew": "<ALL>"}),
-    "/usr/bin/php -n scenes.php": ("recurse", {**TIMED, "record -d /tmp/trace --attach": "10 +dive"}),
+    "/usr/bin/tclsh scenes.tcl": ("recurse", {
+        **TIMED, "calls": r"\.dive +10\n", "objnew": "<ALL>"}),
+    "/usr/bin/php -n scenes.php": ("recurse", {
+        **TIMED, "record -d /tmp/trace --attach": "10 +dive"}),
     "/usr/bin/ruby --disable-gems scenes.rb": ("recurse", {**TIMED, "objnew": "TYPE"}),
     JAVA: ("recurse", {**TIMED, "objnew": r"java/lang/String +\d+ +[1-9]"}),
     "./allocations": ("any", {"objnew": "block size 1013 +100 "}),
