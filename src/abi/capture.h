@@ -2,7 +2,7 @@
 // and bytes, and knows nothing of types: the recorder makes values of them.
 //
 // The copy is a run of words: integer registers, vector registers (their low words), then each
-// fetch, then each reading.
+// fetch, then each reading, then the return address.
 #pragma once
 
 #include "abi/arch/x86_64.h"
@@ -51,9 +51,13 @@ enum { LONGEST_STRING = 500000 };
 // The most bytes that one end of a call may fetch, and the words that the copy then takes.
 enum { MOST_FETCHED_BYTES = 768 << 10, MOST_CAPTURE_WORDS = (1 << 20) / 8 };
 
+enum { READS_CALLSITE = 1 << 7 };
+_Static_assert(READING_KINDS <= 7, "see READS_CALLSITE");
+
 struct capture_plan {
-	uint8_t integers, vectors;
-	uint8_t readings; // a bit for each enum reading_kind
+	_Alignas(8) uint8_t integers; // so that the whole can be read at once
+	uint8_t vectors;
+	uint8_t readings; // a bit for each enum reading_kind, and READS_CALLSITE
 	uint8_t fetch_count;
 	uint32_t first_fetch;
 };
@@ -71,6 +75,7 @@ static inline bool capture_plan_is_plain(const struct capture_plan *plan)
 struct recipe {
 	struct capture_plan entry, exit;
 	struct condition condition;
+	bool is_replaced; // by the agent, so the function's hooks were made for another
 };
 
 // A variable that -W watches, in the first module that has it.

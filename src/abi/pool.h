@@ -132,6 +132,7 @@ struct pool_settings {
 	bool filtered; // some calls are out of scope
 	bool switched; // tracing can be off, or something is watched: every hook must look
 	bool captures; // the cookbook is in use
+	bool steered; // its recipes can be replaced
 	bool watches, watches_cpu;
 	uint32_t signal_actions[SIGNAL_NUMBERS]; // one of ACTIONS_SWITCHING, or 0
 	uint32_t depth_limit;

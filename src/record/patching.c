@@ -202,6 +202,9 @@ static bool has_sleds(const struct module_patch *patch)
 // The runtime itself patches execve.
 static enum refusal judge_by_name(const char *name)
 {
+	if (text_starts_with(name, "_Z"))
+		return REFUSAL_NONE;
+
 	struct libcall libcall = libcall_describe(name);
 
 	if (libcall.quirk || text_starts_with(name, "_Unwind_") || text_equal(name, "execve"))

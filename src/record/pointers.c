@@ -91,14 +91,23 @@ static const char *name_in(struct pointers *pointers, const struct named_module 
 	return pointers->last;
 }
 
-const char *pointers_name(struct pointers *pointers, uint32_t image, uint64_t address)
+uint32_t pointers_locate(const struct pointers *pointers, uint32_t image, uint64_t address,
+			 uint64_t *in_file)
 {
 	if (image >= pointers->images.count)
-		return "";
+		return 0;
 	array_for_each(mapping, &pointers->images.items[image]) {
-		if (address - mapping->start < mapping->size)
-			return name_in(pointers, &pointers->modules.items[mapping->module],
-				       address - mapping->bias);
+		if (address - mapping->start < mapping->size) {
+			*in_file = address - mapping->bias;
+			return mapping->module;
+		}
 	}
-	return "";
+	return 0;
+}
+
+const char *pointers_name(struct pointers *pointers, uint32_t image, uint64_t address)
+{
+	uint32_t module = pointers_locate(pointers, image, address, &address);
+
+	return module ? name_in(pointers, &pointers->modules.items[module], address) : "";
 }

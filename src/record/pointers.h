@@ -20,6 +20,10 @@ const struct objects *pointers_objects(const struct pointers *pointers, uint32_t
 void pointers_add_mapping(struct pointers *pointers, uint32_t image, uint32_t module,
 			  uint64_t bias);
 
+// The module that holds an address, or 0; and the address in its file.
+uint32_t pointers_locate(const struct pointers *pointers, uint32_t image, uint64_t address,
+			 uint64_t *in_file);
+
 // "handler", "table+0x10", or "" for an address of no function or variable. The text lasts until
 // the next call.
 const char *pointers_name(struct pointers *pointers, uint32_t image, uint64_t address);

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/wait.h>
@@ -78,6 +79,7 @@ static struct error *create_pool(struct session *session)
 		.switched = (filters->actions & ACTIONS_SWITCHING) || filters->options.start_off ||
 			    watches,
 		.captures = captures_are_needed(filters, &session->options->values),
+		.steered = filters->options.may_change,
 		.watches = watches,
 		.watches_cpu = filters->watches_cpu,
 		.depth_limit = DEPTH_UNLIMITED,
@@ -283,6 +285,17 @@ static void finish_trace(struct session *session)
 	error_free(trace_writer_flush(session->writer));
 }
 
+// After the launch, so that the program does not inherit it.
+static void raise_priority(uint32_t priority)
+{
+	struct sched_param parameter = { (int)priority };
+
+	if (priority && sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &parameter) < 0)
+		log_as_warning(error_hint(error_errno("--rt-prio: cannot run at priority %" PRIu32,
+						      priority),
+					  "it is 1 to 99, and needs CAP_SYS_NICE or `ulimit -r`"));
+}
+
 static struct error *begin(struct session *session)
 {
 	const struct record_options *options = session->options;
@@ -311,6 +324,7 @@ static struct error *begin(struct session *session)
 	log_debug(LOG_MAIN, 1, "recording %s, process %d, into %s", session->program.path,
 		  session->child.pid, options->directory);
 
+	raise_priority(options->priority);
 	sieve_rules_init(&session->rules, trace_writer_catalog(session->writer), &session->filters);
 	session->rules.marks_conditions = true;
 	captures_init(&session->captures, &options->values, session->writer, &session->rules,

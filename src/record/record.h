@@ -35,6 +35,7 @@ struct record_options {
 	const char *symbol_directory; // --with-syms, or NULL
 	struct trimming trimming;
 	clockid_t clock;
+	uint32_t priority; // of the recorder, in real time; or 0
 	bool source_lines;
 	bool keep_pid;
 	bool agent;

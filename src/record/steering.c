@@ -31,7 +31,9 @@ struct error *steering_take_orders(void *context, const struct orders *orders,
 
 	TRY(check(&orders->filters));
 	log_debug(LOG_FILTER, 1, "the agent has new orders");
-	// What has happened so far goes by the old ones.
+	// What has happened so far goes by the old ones. Events with values are taken at a second
+	// look.
+	drain_everything(requests->drain);
 	drain_everything(requests->drain);
 	add_rules(filters, &orders->filters);
 	filters->options.depth = orders->filters.depth ?: filters->options.depth;

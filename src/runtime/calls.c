@@ -185,7 +185,13 @@ void entry_settle(struct thread *thread, const struct entry *entry)
 
 static struct moment moment_of(const struct entry *entry)
 {
-	return (struct moment){ entry->hook->code, false, entry->registers, entry->slot };
+	uintptr_t return_address = entry->linkage.slot ? *entry->linkage.slot :
+							 entry->return_address;
+
+	if (is_tail_call(entry))
+		return_address = ((const struct frame *)*entry->linkage.bp)->return_address;
+	return (struct moment){ entry->hook->code, false, entry->registers, entry->slot,
+				return_address };
 }
 
 struct frame *entry_open(struct thread *thread, const struct entry *entry, uint16_t flags)
@@ -315,12 +321,13 @@ static const struct hook *test_condition(const struct hook *hook, const struct r
 static bool call_entered(const struct hook *hook, struct registers *registers, uintptr_t *stack)
 {
 	struct entry entry = { .hook = hook, .linkage = cpu_linkage(hook->kind, registers, stack) };
-	struct hook decided;
+	struct hook decided, updated;
 
 	entry.slot = (uintptr_t)entry.linkage.slot;
 	entry.registers = registers;
+	entry.hook = capture_update(hook, &updated);
 	if (unlikely(hook->action.flags & ACTION_CONDITION))
-		entry.hook = test_condition(hook, registers, &decided);
+		entry.hook = test_condition(entry.hook, registers, &decided);
 	return hook->quirk ? quirk_entered(&entry, registers->arguments) : entry_record(&entry);
 }
 

@@ -12,7 +12,7 @@ struct entry {
 	bool keeps_return; // its return address is left alone
 	// With paired hooks there is no linkage and there are no registers, but these.
 	struct origin origin;
-	uintptr_t function;
+	uintptr_t function, return_address;
 };
 
 // What a call's frame would hold, if `caller` is the innermost one. False if it needs no frame.

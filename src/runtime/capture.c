@@ -14,11 +14,14 @@ struct copy {
 	size_t count, capacity;
 };
 
-static const struct capture_plan *plan_of(const struct moment *moment)
+// A copy, since the agent may replace the recipe at any moment.
+static struct capture_plan plan_of(const struct moment *moment)
 {
 	const struct recipe *recipe = &process.pool->cookbook.recipes[moment->code - RAW_ENTRY];
+	struct capture_plan plan;
 
-	return moment->is_exit ? &recipe->exit : &recipe->entry;
+	__atomic_load(moment->is_exit ? &recipe->exit : &recipe->entry, &plan, __ATOMIC_ACQUIRE);
+	return plan;
 }
 
 struct hook_capture capture_describe(uint32_t code)
@@ -161,15 +164,18 @@ static bool lacks_registers(const struct capture_plan *plan, const struct moment
 
 bool capture_commit(struct thread *thread, struct change *change, const struct moment *moment)
 {
-	const struct capture_plan *plan = plan_of(moment);
-	uint64_t words[1 + QUICK_WORDS];
+	const struct capture_plan taken = plan_of(moment), *plan = &taken;
+	uint64_t words[1 + QUICK_WORDS + 1];
 	struct copy copy = { words + 1, 0, QUICK_WORDS };
 
 	// Words that are no events would spoil the count of dropped calls.
 	if (thread->chunk < 0 || lacks_registers(plan, moment))
 		return cpu_commit(thread, change);
-	if (plan->readings || !add_values(&copy, plan, moment) ||
-	    change->position + 1 + copy.count >= thread->limit)
+	if ((plan->readings & ~READS_CALLSITE) || !add_values(&copy, plan, moment))
+		return false;
+	if (plan->readings)
+		copy.words[copy.count++] = moment->return_address;
+	if (change->position + 1 + copy.count >= thread->limit)
 		return false;
 	// Reading memory is slow, and is no part of the call.
 	if (plan->fetch_count && !moment->is_exit) {
@@ -186,13 +192,13 @@ bool capture_commit(struct thread *thread, struct change *change, const struct m
 void capture_log(struct thread *thread, const struct moment *moment)
 {
 	static uint64_t *words; // the lock guards it
-	const struct capture_plan *plan = plan_of(moment);
+	const struct capture_plan taken = plan_of(moment), *plan = &taken;
 
 	words = words ?: map_memory(MOST_CAPTURE_WORDS * sizeof(*words));
 	if (!words)
 		process_stop(TROUBLE_NO_MEMORY);
 
-	struct copy copy = { words, 0, MOST_CAPTURE_WORDS - READING_KINDS * READING_WORDS };
+	struct copy copy = { words, 0, MOST_CAPTURE_WORDS - READING_KINDS * READING_WORDS - 1 };
 
 	if (!words || lacks_registers(plan, moment) || !add_values(&copy, plan, moment))
 		return;
@@ -202,5 +208,7 @@ void capture_log(struct thread *thread, const struct moment *moment)
 		reading_take(thread, kind, words + copy.count);
 		copy.count += READING_WORDS;
 	}
+	if (plan->readings & READS_CALLSITE)
+		words[copy.count++] = moment->return_address;
 	events_log_words(thread, moment->code, words, copy.count);
 }

@@ -10,15 +10,21 @@
 
 void __cyg_profile_func_enter(void *function, void *caller)
 {
+	const struct hook *hook = lookup_hook((uintptr_t)function);
+	struct hook updated;
+
+	if (!hook || !hook->code)
+		return;
+
 	struct entry entry = {
-		.hook = lookup_hook((uintptr_t)function),
+		.hook = capture_update(hook, &updated),
 		.slot = CALLER_STACK(),
 		.origin = { (uintptr_t)__builtin_return_address(0), (uintptr_t)caller },
 		.function = (uintptr_t)function,
+		.return_address = (uintptr_t)caller,
 	};
 
-	if (entry.hook && entry.hook->code)
-		entry_record(&entry);
+	entry_record(&entry);
 }
 
 static bool is_call_of(const struct frame *frame, const void *function)

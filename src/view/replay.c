@@ -154,6 +154,19 @@ static char *describe_point(const struct printer *printer, const struct step *st
 	return (char *)text.items;
 }
 
+// A call site goes on the line of the entry that it follows.
+static bool takes_callsite(struct printer *printer, const struct step *step)
+{
+	struct values point = step_values(printer->selection, step);
+
+	if (!point_is_callsite(point) || printer->options->no_callsite)
+		return point_is_callsite(point);
+	if (!printer->waiting || printer->waiting_line.stream != step->stream)
+		return false;
+	line_texts_set_callsite(&printer->texts, point);
+	return true;
+}
+
 // Everything but a call's entry and exit.
 static void print_rare(struct printer *printer, const struct step *step)
 {
@@ -161,6 +174,8 @@ static void print_rare(struct printer *printer, const struct step *step)
 	struct line line = { .time = event->time, .stream = step->stream };
 	bool is_fiber = step->call && step->call->kind == EVENT_ATTACH;
 
+	if (event->kind == EVENT_POINT && takes_callsite(printer, step))
+		return;
 	print_waiting_entry(printer);
 	if (event->kind == EVENT_CALLER) {
 		line.is_backtrace = true;

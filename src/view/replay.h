@@ -12,6 +12,7 @@ struct replay_options {
 	bool flat;
 	bool no_merge;
 	bool no_comment;
+	bool no_callsite;
 	bool task_newline;
 	bool column_view;
 	unsigned column_offset;

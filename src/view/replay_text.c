@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "trace/value_text.h"
 #include "view/format.h"
 
@@ -29,6 +30,7 @@ void line_texts_deinit(struct line_texts *texts)
 			free(texts->plain[i][kind].bytes);
 	}
 	free(texts->plain);
+	free(texts->callsite);
 	buffer_deinit(&texts->arguments);
 	buffer_deinit(&texts->composed);
 }
@@ -109,6 +111,53 @@ static struct text add_values(struct line_texts *texts, struct text plain, enum 
 	return (struct text){ (char *)text->items, text->count };
 }
 
+bool point_is_callsite(struct values point)
+{
+	return text_equal(point.type->name, "callsite");
+}
+
+// The point has the return address, and then its place in words, where "/./" ends the directory
+// that --srcline leaves out.
+void line_texts_set_callsite(struct line_texts *texts, struct values point)
+{
+	struct value address = {}, words = {};
+
+	values_next(&point, &address);
+	values_next(&point, &words);
+
+	_cleanup_free_ char *place = words.kind == VALUE_STRING && words.text && words.length ?
+					     xstrndup(words.text, words.length) :
+					     xasprintf("%#" PRIx64, address.natural);
+	char *mark = strstr(place, "/./");
+
+	if (mark)
+		memmove(texts->selection->source_lines ? place : mark + 1, mark + 3,
+			strlen(mark + 3) + 1);
+	free(texts->callsite);
+	texts->callsite = text_printable(place);
+}
+
+// Uses up the waiting call site, which joins the comment with the source.
+static struct text add_callsite(struct line_texts *texts, struct text line, uint32_t function)
+{
+	struct buffer *text = &texts->composed;
+	const char *source = selection_source(texts->selection, function);
+	_cleanup_free_ char *place = take_ptr(texts->callsite);
+	_cleanup_free_ char *both =
+		xasprintf("%s%sfrom %s", source ?: "", source ? " " : "", place);
+	_cleanup_free_ char *old = comment_of(texts, source), *comment = comment_of(texts, both);
+
+	if (line.bytes != (char *)text->items) {
+		text->count = 0;
+		buffer_put_bytes(text, line.bytes, line.length);
+	}
+	text->count -= strlen(old) + 1;
+	buffer_put_bytes(text, comment, strlen(comment));
+	array_push(text, '\n');
+	array_reserve(text, SHORT_TEXT);
+	return (struct text){ (char *)text->items, text->count };
+}
+
 // Uses up the waiting count.
 static struct text add_repeats(struct line_texts *texts, struct text line)
 {
@@ -139,5 +188,7 @@ struct text line_texts_compose(struct line_texts *texts, uint32_t function, enum
 
 	if (texts->arguments.count || result)
 		text = add_values(texts, text, kind, result);
+	if (texts->callsite)
+		text = add_callsite(texts, text, function);
 	return texts->repeats > 1 ? add_repeats(texts, text) : text;
 }

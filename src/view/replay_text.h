@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/selection.h"
+#include "trace/values.h"
 
 // Text up to this long is copied as a block of this size, which is quicker than a loop.
 enum { SHORT_TEXT = 64 };
@@ -22,6 +23,7 @@ struct line_texts {
 	struct text (*plain)[LINE_KINDS]; // by function, made as needed
 	// Of the entry whose line comes next.
 	struct buffer arguments;
+	char *callsite;
 	uint64_t repeats;
 	struct buffer composed;
 };
@@ -37,16 +39,21 @@ struct text text_from(char *bytes);
 void line_texts_format_note(const struct line_texts *texts, const struct event *note,
 			    struct buffer *text);
 
+// Whether the point is that of the `callsite` action.
+bool point_is_callsite(struct values point);
+void line_texts_set_callsite(struct line_texts *texts, struct values point);
+
 struct text line_texts_compose(struct line_texts *texts, uint32_t function, enum line_kind kind,
 			       const struct event *result);
 
-// Uses up the arguments and the repeats. `result` may be NULL. The text lasts until the next one.
+// Uses up what is known of the entry. `result` may be NULL. The text lasts until the next one.
 static inline struct text line_text(struct line_texts *texts, uint32_t function,
 				    enum line_kind kind, const struct event *result)
 {
 	struct text text = texts->plain[function][kind];
 
-	if (likely(text.bytes && !texts->arguments.count && !result && texts->repeats < 2))
+	if (likely(text.bytes && !texts->arguments.count && !result && !texts->callsite &&
+		   texts->repeats < 2))
 		return text;
 	return line_texts_compose(texts, function, kind, result);
 }

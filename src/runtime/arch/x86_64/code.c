@@ -116,6 +116,20 @@ static uint8_t *put_caller_check(uint8_t *at, const struct hook *hook)
 	return end;
 }
 
+// Leaves a call to C once the agent has replaced the function's recipe.
+static uint8_t *put_recipe_check(uint8_t *at, const struct hook *hook, size_t slow_entry)
+{
+	const bool *is_replaced = &capture_recipe(hook->code)->is_replaced;
+
+	at = put_bytes(put(at, 0x49, 0xbb), &is_replaced, sizeof(is_replaced)); // movabs, %r11
+	at = put(at, 0x41, 0x80, 0x3b, 0, 0x74, 0); // cmpb $0, (%r11); je past the check
+
+	uint8_t *end = put_entry(at, hook, slow_entry);
+
+	at[-1] = end - at;
+	return end;
+}
+
 uint8_t *cpu_write_stub_header(uint8_t *at, const struct stub_setting *setting)
 {
 	module = *setting;
@@ -138,6 +152,8 @@ uint8_t *cpu_write_stub(uint8_t *at, const struct plan_site *site, struct hook *
 		at = put(at, 0x4c, 0x89, 0x5c, 0x24, (uint8_t)-KEPT_REGISTER_DEPTH);
 	if (process.settings.filtered && !always_has_quirk(site) && !is_realigned(site))
 		at = put_scope_check(at, site, &skip);
+	else if (process.settings.steered && capture_recipe(hook->code) && entry % WAYS != WAY_SLOW)
+		at = put_recipe_check(at, hook, entry - entry % WAYS + WAY_SLOW);
 	if (site->quirk == QUIRK_CHECKS_CALLER && entry != WAY_SLOW)
 		at = put_caller_check(at, hook);
 	at = put_entry(at, hook, entry);
