@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <signal.h>
 
 #include "cli/commands.h"
 #include "script/script.h"
@@ -40,6 +41,9 @@ struct error *record_with_script(const struct settings *settings, struct record_
 	options->observer = (struct trace_observer){ follow, script };
 	if (began)
 		err = record(options, result);
+
+	// Only now, as the program would have inherited this.
+	signal(SIGPIPE, SIG_IGN);
 
 	struct error *failure = script_close(script, script_status);
 

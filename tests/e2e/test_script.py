@@ -1,5 +1,6 @@
 """script, and -S while recording, with the real interpreters."""
 import json
+import os
 import re
 import select
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 from harness import CALLSIGHT, ROOT, as_uftrace, callsight, counts, debian_uftrace, events, run
 from made_traces import SHOWN_NAMES, write_events, write_hostile_trace
+from test_terminal import shown
 
 SHIPPED = ROOT / "scripts"
 
@@ -236,6 +238,23 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_not(language, orchard):
         with open("/dev/full", "w") as full:
             result = callsight("script", "-S", user, *filters, stdout=full, status=1)
         assert result.stderr.count("No space left on device") == 1
+
+
+def test_a_pipe_that_closes_before_the_end_leaves_nothing_behind(language, orchard):
+    user = script(language, py="def uftrace_end(): print('end')",
+                  lua="function uftrace_end() print('end') end")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as closed:
+        result = callsight("live", "-S", user, orchard, stdout=closed, env={"TMPDIR": "."})
+    assert result.stderr == "" and os.listdir() == [user]
+
+
+def test_output_to_a_terminal_goes_through_the_pager(language, orchard):
+    callsight("record", orchard)
+    user = script(language, py="def uftrace_end(): print('end')",
+                  lua="function uftrace_end() print('end') end")
+    assert shown("script", "-S", user, PAGER="tr a-z A-Z") == "END\n"
 
 
 def test_python_scripts_import_their_neighbours_and_have_their_files_closed():

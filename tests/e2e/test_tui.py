@@ -170,11 +170,14 @@ def test_replay_pages_through_many_chunks(screen):
     screen.press("@ soon Enter").shows("'soon' is not a time")
 
 
-def test_replay_of_threads_under_a_filter(screen, build):
-    callsight("record", build("relay.c", "-pg", "-pthread"))
-    printed = callsight("replay", "--no-libcall").stdout.split("\nuftrace stopped")[0].splitlines()
-    screen.open("--no-libcall", size=(100, 100)).shows("%$").press("T End")
-    screen.lists(printed[1:][-98:], after="\0")
+@pytest.mark.parametrize("filters", [[], ["-H", "work", "--no-libcall"]])
+def test_replay_pages_back_through_threads(screen, build, filters):
+    callsight("record", build("workload.c", "-pg", "-pthread"), "calls=20000", "live=200",
+              "forks=9")
+    printed = callsight("replay", *filters).stdout.split("\nuftrace stopped")[0].splitlines()[1:]
+    screen.open(*filters, size=(100, 202)).shows("%$").press("T End")
+    screen.lists(printed[-200:], after="\0")
+    screen.press("PPage " * 12).lists(printed[-2600:-2400], after="\0")
 
 
 def test_the_editor_opens_at_the_function(screen, build):
