@@ -1,4 +1,5 @@
 // A target that is not running: for `doctor PROGRAM`.
+#include <elf.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -6,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "probe/target.h"
+#include "symbols/lookup.h"
 
 // The machine's own loader, and not the one that the program names, which could be anything.
 #define LOADER "/lib64/ld-linux-x86-64.so.2"
@@ -43,6 +45,21 @@ static void list_libraries(const char *path, struct buffer *listing)
 		waitpid(child, NULL, 0);
 }
 
+// The loader runs the code of an audit library even when it only lists.
+static bool can_list_safely(const struct elf_file *file)
+{
+	Elf64_Dyn entry;
+
+	if (!file->has_interpreter || !file->is_native)
+		return false;
+	for (uint64_t at = file->dynamic;
+	     elf_file_read(file, at, &entry, sizeof(entry)) && entry.d_tag; at += sizeof(entry)) {
+		if (entry.d_tag == DT_AUDIT || entry.d_tag == DT_DEPAUDIT)
+			return false;
+	}
+	return true;
+}
+
 struct error *target_init_program(struct target *target, const char *path)
 {
 	_cleanup_buffer_ struct buffer listing = {};
@@ -52,7 +69,7 @@ struct error *target_init_program(struct target *target, const char *path)
 	if (!target->files.count)
 		return error_errno("cannot find %s", path);
 	TRY(target_open_file(target, target->files.items));
-	if (!target->files.items->elf->has_interpreter || !target->files.items->elf->is_native)
+	if (!can_list_safely(target->files.items->elf))
 		return NULL;
 
 	_cleanup_free_ char *real = xstrdup(target->files.items->path);

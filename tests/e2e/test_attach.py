@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import callsight, events, graph, table
+from harness import callsight, events, graph, run, table
 from running import LANGUAGES, SCENES, only, short
 
 
@@ -118,6 +118,17 @@ def test_doctor_on_a_program(stage, build, orchard):
     Path("script").chmod(0o755)
     assert "USE_ZEND_DTRACE=1" in verdicts("./script")["calls, flow"][1]
     assert "chmod +x" in callsight("doctor", SCENES / "README", status=1).stderr
+
+
+def test_doctor_runs_no_code_of_the_program(build):
+    Path("audit.c").write_text('int creat(const char *, int);\n'
+                               'unsigned la_version(unsigned v) { creat("ran", 0600); return v; }')
+    library = build(Path.cwd() / "audit.c", "-shared", "-fPIC")
+    program = build("orchard.c", f"-Wl,--audit={library}")
+    callsight("doctor", program)
+    assert not Path("ran").exists()
+    run(program)
+    assert Path("ran").exists()
 
 
 def test_doctor_on_the_machine(stage):
