@@ -215,6 +215,7 @@ core_library = static_library(
   'src/record/extraction.c',
   'src/record/extraction_compile.c',
   'src/record/intake.c',
+  'src/record/intake_direct.c',
   'src/record/launch.c',
   'src/record/libcalls.c',
   'src/record/library_constants.c',

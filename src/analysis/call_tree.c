@@ -119,8 +119,12 @@ static void count_plain(struct worker *worker, struct chunk *chunk)
 			top->kind = EVENT_ENTRY;
 			continue;
 		}
-		if (unlikely(event.function != PLAIN_EXIT || top->kind != EVENT_ENTRY))
-			break;
+		if (unlikely(event.function != PLAIN_EXIT || top->kind != EVENT_ENTRY)) {
+			if (!plain_run_skip_note(&run, chunk, &event))
+				break;
+			time += event.step;
+			continue;
+		}
 		time += event.step;
 
 		struct path *path = &worker->paths.items[top->path];

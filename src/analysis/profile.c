@@ -166,8 +166,12 @@ static inline __attribute__((always_inline)) void count_plain(struct worker *wor
 			continue;
 		}
 		if (unlikely(event.function != PLAIN_EXIT || next == bottom ||
-			     next[-1].kind != EVENT_ENTRY))
-			break;
+			     next[-1].kind != EVENT_ENTRY)) {
+			if (!plain_run_skip_note(&run, chunk, &event))
+				break;
+			time += event.step;
+			continue;
+		}
 		next--;
 		time += event.step;
 

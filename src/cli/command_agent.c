@@ -7,7 +7,8 @@ struct error *command_agent(struct settings *settings, int *status)
 	struct orders orders = { settings->selection.filters, settings->has_threshold,
 				 settings->has_trace };
 	const struct filter_options *options = &orders.filters;
-	const char *advice = "-p can change -F, -N, -C, -H, -T, -D, -t and --trace";
+	const char *advice =
+		"-p can change -F, -N, -C, -H, -T, -D, -t and --trace, but no value or if:";
 	_cleanup_filters_ struct filters checked;
 
 	TRY(filters_init(&checked, options));
@@ -17,7 +18,9 @@ struct error *command_agent(struct settings *settings, int *status)
 				  settings->operands.items[0]);
 
 	bool has_other = options->start.set || options->stop.set || options->least_size ||
-			 settings->record.patches.count;
+			 settings->record.patches.count || settings->record.values.rules.count ||
+			 settings->record.values.known || checked.captures ||
+			 (checked.actions & ACTION_CONDITION);
 
 	array_for_each(rule, &options->rules)
 		has_other |= !strchr("FNCHT", rule->option);

@@ -25,6 +25,10 @@ static void keep_captures(struct settings *settings)
 struct error *record_operands(struct settings *settings, const char *directory,
 			      const struct filter_options *filters, int *status)
 {
+	if (settings->record.attach.pid &&
+	    (settings->record.values.rules.count || settings->record.values.known))
+		return error_hint(error_usage("--attach has no use for -A, -R, -a, -W or --signal"),
+				  "they need a program that is started under the tracer");
 	if (!filters->rules.count)
 		keep_captures(settings);
 

@@ -1,5 +1,7 @@
 #include "filter/blame.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 // So many bytes of a long text are shown on either side of the place.
@@ -21,7 +23,8 @@ static int printed_width(const char *text, size_t length)
 	return width;
 }
 
-struct error *blame_show(struct error *err, const char *text, size_t offset)
+// Puts two lines before the error's hints.
+static struct error *show_place(struct error *err, const char *text, size_t offset)
 {
 	size_t start = subtract_or_zero(offset, CONTEXT_BYTES);
 
@@ -36,4 +39,35 @@ struct error *blame_show(struct error *err, const char *text, size_t offset)
 		shown = error_hint(shown, "%s", err->hints[i]);
 	error_free(err);
 	return shown;
+}
+
+char *cut_part(char **rest, const char *separators)
+{
+	for (char *part; (part = strsep(rest, separators));) {
+		while (isspace((unsigned char)*part))
+			part++;
+		for (char *end = part + strlen(part); end > part && isspace((unsigned char)*--end);)
+			*end = 0;
+		if (*part)
+			return part;
+	}
+	return NULL;
+}
+
+struct error *parse_parts(const char *option, const char *value, const char *separators,
+			  struct error *(*parse)(void *context, char *part, struct blame *blame),
+			  void *context)
+{
+	_cleanup_free_ char *copy = xstrdup(value);
+	char *rest = copy, *part = cut_part(&rest, separators) ?: copy + strlen(value);
+
+	for (; part; part = cut_part(&rest, separators)) {
+		struct blame blame = { part };
+		struct error *err = parse(context, part, &blame);
+
+		if (err)
+			return error_wrap(show_place(err, value, blame.at - copy), "%s '%s'",
+					  option, value);
+	}
+	return NULL;
 }

@@ -18,5 +18,11 @@ static inline struct error *blame_on(struct blame *blame, const char *at, struct
 	return err;
 }
 
-// Puts two lines before the error's hints: the text, and a caret under byte number `offset`.
-struct error *blame_show(struct error *err, const char *text, size_t offset);
+// Cuts off the next part that is not blank, without the blanks around it. NULL after the last.
+char *cut_part(char **rest, const char *separators);
+
+// Parses each part of an option's value, or one empty part if it has none. A parser may cut its
+// part up, and blames a place in it. The error then shows the value, with a caret under that place.
+struct error *parse_parts(const char *option, const char *value, const char *separators,
+			  struct error *(*parse)(void *context, char *part, struct blame *blame),
+			  void *context);

@@ -1,7 +1,5 @@
 #include "filter/filters.h"
 
-#include <ctype.h>
-
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -52,58 +50,34 @@ void rule_add_known_values(struct rule *rule)
 		rule_add_spec(rule, (struct value_spec){ .subject = SPEC_KNOWN_RESULT });
 }
 
-// A copy of an option's value is cut up in place, so that a pointer into it tells an offset.
 struct parser {
 	struct filters *filters;
 	struct rule_text source;
-	char *copy;
-	struct blame blame;
+	struct blame *blame;
 };
-
-// Cuts off the next part that is not blank, without the blanks around it. NULL after the last.
-static char *cut_part(char **rest, const char *separators)
-{
-	for (char *part; (part = strsep(rest, separators));) {
-		while (isspace((unsigned char)*part))
-			part++;
-		for (char *end = part + strlen(part); end > part && isspace((unsigned char)*--end);)
-			*end = 0;
-		if (*part)
-			return part;
-	}
-	return NULL;
-}
-
-static struct error *explain(const struct parser *parser, struct error *err)
-{
-	const char letter[] = { parser->source.option, 0 };
-
-	err = blame_show(err, parser->source.text, parser->blame.at - parser->copy);
-	return error_wrap(err, "-%s '%s'", *letter == OPTION_SIGNAL ? "-signal" : letter,
-			  parser->source.text);
-}
 
 static struct error *parse_actions(struct parser *parser, char *words, struct rule *rule)
 {
 	const char *condition = NULL;
 
 	for (char *word; (word = cut_part(&words, ","));) {
-		parser->blame.is_tolerable = false;
+		parser->blame->is_tolerable = false;
 
-		struct error *err = parse_action(rule, word, &parser->blame);
+		struct error *err = parse_action(rule, word, parser->blame);
 
-		if (err && !(parser->blame.is_tolerable && parser->filters->options.lenient))
+		if (err && !(parser->blame->is_tolerable && parser->filters->options.lenient))
 			return err;
 		if (err) {
-			err = explain(parser, err);
-			array_push(&parser->filters->passed_over, xstrdup(err->message));
+			array_push(&parser->filters->passed_over,
+				   xasprintf("-%c '%s': %s", parser->source.option,
+					     parser->source.text, err->message));
 			error_free(err);
 		}
 		if (rule->treatment.condition.argument)
 			condition = condition ?: word;
 	}
 	if (condition && !(rule->treatment.action.flags & (ACTION_FILTER | ACTION_NOTRACE)))
-		return blame_on(&parser->blame, condition,
+		return blame_on(parser->blame, condition,
 				error_hint(error_usage("this condition has no filter to decide"),
 					   "use it with -F or -N, or beside filter or notrace"));
 	return NULL;
@@ -123,20 +97,18 @@ static struct error *parse_rule(struct parser *parser, char *text, struct rule *
 		text++;
 	}
 	if (!*text)
-		return blame_on(&parser->blame, text,
+		return blame_on(parser->blame, text,
 				error_hint(error_usage("no function is named"),
 					   "give a name or a pattern; '.' matches every function"));
 	rule->treatment.action.flags = action_of_option(rule->option);
 	TRY(parse_actions(parser, words, rule));
 	if (rule->option == 'T' && !rule->has_action)
-		return blame_on(&parser->blame, rule->module ? words : end,
+		return blame_on(parser->blame, rule->module ? words : end,
 				missing_action(rule->module));
 	if ((rule->option == 'A' || rule->option == 'R') && !rule->has_action)
 		rule_add_known_values(rule);
-
-	struct error *err = pattern_init(&rule->pattern, text, options->match, options->demangle);
-
-	return err ? blame_on(&parser->blame, text + pattern_find_mistake(text), err) : NULL;
+	return pattern_parse(&rule->pattern, text, options->match, options->demangle,
+			     parser->blame);
 }
 
 // A cleared filter must stop counting as one, or nothing would be selected any more.
@@ -192,17 +164,19 @@ static struct error *add_rule(struct parser *parser, char *text)
 	return NULL;
 }
 
-static struct error *add_part(struct parser *parser, char *text)
+static struct error *add_part(void *context, char *text, struct blame *blame)
 {
+	struct parser *parser = context;
 	struct filters *filters = parser->filters;
 	struct signal_trigger trigger;
 	const char *variable;
 
+	parser->blame = blame;
 	if (parser->source.option == OPTION_SIGNAL) {
-		TRY(parse_signal_trigger(text, &trigger, &parser->blame));
+		TRY(parse_signal_trigger(text, &trigger, parser->blame));
 		array_push(&filters->signals, trigger);
 	} else if (parser->source.option == 'W') {
-		TRY(parse_watch_point(text, &variable, &parser->blame));
+		TRY(parse_watch_point(text, &variable, parser->blame));
 		filters->watches_cpu |= !variable;
 		if (variable)
 			array_push(&filters->watched, xstrdup(variable));
@@ -221,17 +195,11 @@ struct error *filters_add(struct filters *filters, struct rule_text text)
 							  filters->options.match);
 	}
 
-	_cleanup_free_ char *copy = xstrdup(text.text);
-	struct parser parser = { filters, text, copy };
-	const char *separators = text.option == 'W' ? ";," : ";";
-	char *rest = copy, *part = cut_part(&rest, separators) ?: copy + strlen(text.text);
+	const char letter[] = { '-', text.option, 0 };
 
-	for (; part; part = cut_part(&rest, separators)) {
-		struct error *err = add_part(&parser, part);
-
-		if (err)
-			return explain(&parser, err);
-	}
+	TRY(parse_parts(text.option == OPTION_SIGNAL ? "--signal" : letter, text.text,
+			text.option == 'W' ? ";," : ";", add_part,
+			&(struct parser){ filters, text }));
 	array_for_each(trigger, &filters->signals)
 		filters->actions |= trigger->action;
 	return NULL;

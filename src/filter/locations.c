@@ -4,21 +4,27 @@
 #include "base/log.h"
 #include "base/text.h"
 
-static struct error *parse_location(struct location *location, char *text, enum match_type match)
+struct parser {
+	struct locations *locations;
+	enum match_type match;
+};
+
+static struct error *parse_location(struct location *location, char *text, enum match_type match,
+				    struct blame *blame)
 {
-	_cleanup_strings_ struct strings words = {};
 	char *rest = text;
 
 	strsep(&rest, "@");
-	text_split(rest ?: "", ",", &words);
-	array_for_each(word, &words) {
-		if (text_equal(*word, "hide"))
+	for (char *word; (word = cut_part(&rest, ","));) {
+		if (text_equal(word, "hide"))
 			location->hides = true;
-		else if (location->module || strchr(*word, '='))
-			return error_hint(error_usage("a location has no action '%s'", *word),
-					  "after the @ can come hide, and a module");
+		else if (location->module || strchr(word, '='))
+			return blame_on(
+				blame, word,
+				error_hint(error_usage("a location has no action '%s'", word),
+					   "after the @ can come hide, and a module"));
 		else
-			location->module = xstrdup(*word);
+			location->module = xstrdup(word);
 	}
 	for (size_t end = strlen(text); end > 1 && text[end - 1] == '/';)
 		text[--end] = 0;
@@ -29,27 +35,25 @@ static struct error *parse_location(struct location *location, char *text, enum 
 				  "give a source file, a directory or a pattern");
 	// As an expression, a name such as `c++` or `a.c` would match more than was meant.
 	if (*text == '.' || strpbrk(text, "?*^$|()[]{}"))
-		return pattern_init(&location->pattern, text, match, DEMANGLE_NONE);
+		return pattern_parse(&location->pattern, text, match, DEMANGLE_NONE, blame);
 	location->pattern.text = xstrdup(text);
+	return NULL;
+}
+
+static struct error *add_location(void *context, char *text, struct blame *blame)
+{
+	const struct parser *parser = context;
+	struct locations *locations = parser->locations;
+
+	array_push(locations, (struct location){});
+	TRY(parse_location(array_last(locations), text, parser->match, blame));
+	locations->selects |= !array_last(locations)->hides;
 	return NULL;
 }
 
 struct error *locations_add(struct locations *locations, const char *text, enum match_type match)
 {
-	_cleanup_strings_ struct strings parts = {};
-
-	text_split(text, ";", &parts);
-	if (!parts.count)
-		array_push(&parts, xstrdup(""));
-	array_for_each(part, &parts) {
-		array_push(locations, (struct location){});
-
-		struct error *err = parse_location(array_last(locations), *part, match);
-		if (err)
-			return error_wrap(err, "-L '%s'", text);
-		locations->selects |= !array_last(locations)->hides;
-	}
-	return NULL;
+	return parse_parts("-L", text, ";", add_location, &(struct parser){ locations, match });
 }
 
 void locations_deinit(struct locations *locations)

@@ -85,13 +85,21 @@ static bool is_expression(const char *text, size_t length)
 }
 
 // regcomp() names no place, so this looks for the longest start that it takes.
-size_t pattern_find_mistake(const char *text)
+static size_t find_mistake(const char *text)
 {
 	size_t length = strnlen(text, LONGEST_SEARCHED);
 
 	while (length && !is_expression(text, length))
 		length--;
 	return length < LONGEST_SEARCHED ? length : 0;
+}
+
+struct error *pattern_parse(struct pattern *pattern, const char *text, enum match_type type,
+			    enum demangle_style style, struct blame *blame)
+{
+	struct error *err = pattern_init(pattern, text, type, style);
+
+	return err ? blame_on(blame, text + find_mistake(text), err) : NULL;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *name)

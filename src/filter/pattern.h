@@ -3,7 +3,7 @@
 
 #include <regex.h>
 
-#include "base/error.h"
+#include "filter/blame.h"
 #include "symbols/demangle.h"
 
 enum match_type { MATCH_REGEX, MATCH_GLOB };
@@ -19,8 +19,9 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum match
 			   enum demangle_style style);
 void pattern_deinit(struct pattern *pattern);
 
-// For a text that pattern_init() refused: the offset at which it stops being an expression.
-size_t pattern_find_mistake(const char *text);
+// As pattern_init(), and blames the place where the text stops being an expression.
+struct error *pattern_parse(struct pattern *pattern, const char *text, enum match_type type,
+			    enum demangle_style style, struct blame *blame);
 
 bool pattern_matches(const struct pattern *pattern, const char *name);
 

@@ -15,27 +15,31 @@ struct open_reading {
 void annotator_deinit(struct annotator *annotator)
 {
 	buffer_deinit(&annotator->notes);
+	array_free(&annotator->unplaced);
 	array_free(&annotator->readings);
 }
 
-// The buffer may still move, so for now the event has an offset in place of an address.
-static inline void give_note(const struct annotator *annotator, size_t start, uint32_t kind,
-			     uint64_t time, struct events *out)
+// The buffer may still move.
+static void give_bytes(struct annotator *annotator, size_t start, size_t end, uint32_t kind,
+		       uint64_t time, struct events *out)
 {
-	if (annotator->notes.count > start)
-		events_append(out, time, kind, annotator->notes.count - start, start);
+	if (start == end)
+		return;
+	array_push(&annotator->unplaced, out->count);
+	events_append(out, time, kind, end - start, start);
 }
 
-void annotator_end_batch(struct annotator *annotator, struct events *events, size_t first)
+static void give_note(struct annotator *annotator, size_t start, uint32_t kind, uint64_t time,
+		      struct events *out)
 {
-	uintptr_t base = (uintptr_t)annotator->notes.items;
+	give_bytes(annotator, start, annotator->notes.count, kind, time, out);
+}
 
-	if (!annotator->notes.count)
-		return;
-	for (struct event *event = events->items + first; event < events->items + events->count;
-	     event++)
-		event->value += base & -(uintptr_t)event_is_note(event->kind);
-	annotator->notes.count = 0;
+void annotator_end_batch(struct annotator *annotator, struct events *events)
+{
+	array_for_each(index, &annotator->unplaced)
+		events->items[*index].value += (uintptr_t)annotator->notes.items;
+	annotator->unplaced.count = annotator->notes.count = 0;
 }
 
 static void warn_of_reading(struct captures *captures, enum reading_kind kind, int failure)
@@ -158,12 +162,11 @@ void annotator_exit(struct annotator *annotator, struct raw_values *values, uint
 	const struct function_captures *plans = plans_of(annotator, values->function);
 	size_t start = annotator->notes.count;
 	bool is_whole = plans && extract(annotator, &plans->exit, values);
-	size_t size = annotator->notes.count - start;
+	size_t end = annotator->notes.count;
 
 	if (unlikely(is_whole && plans->exit.plan.readings))
 		give_readings(annotator, *values, plans->exit.plan.readings, true, time, out);
-	if (size)
-		events_append(out, time, EVENT_VALUES, size, start);
+	give_bytes(annotator, start, end, EVENT_VALUES, time, out);
 	events_append(out, time, EVENT_EXIT, 0, 0);
 }
 

@@ -10,6 +10,7 @@ struct annotator {
 	bool marks_conditions; // with EVENT_UNMET, which only a sieve takes
 
 	struct buffer notes; // of the current batch
+	ARRAY(size_t) unplaced; // the events that have an offset there, in place of an address
 	ARRAY(struct open_reading) readings; // taken at the entries of open calls, innermost last
 };
 
@@ -34,5 +35,5 @@ void annotator_forget(struct annotator *annotator, size_t depth);
 void annotator_watch(struct annotator *annotator, uint64_t index, uint64_t value, uint64_t time,
 		     struct events *out);
 
-// The notes from index `first` on get their bytes only here, and keep them until the next batch.
-void annotator_end_batch(struct annotator *annotator, struct events *events, size_t first);
+// The notes of a batch get their bytes only here, and keep them until the next batch.
+void annotator_end_batch(struct annotator *annotator, struct events *events);

@@ -8,11 +8,12 @@
 
 enum { DEFAULT_LONGEST_STRING = 98, MOST_TROUBLES = 5 };
 
-// A module's DWARF, which is read only if some function needs it.
-struct module_types {
+// The module whose functions are being planned. Its DWARF is read only if one of them needs it.
+struct current_module {
 	struct elf_file *file;
 	bool is_read;
 	struct debug_types types;
+	struct map late_hooks; // a function to the address of its call to mcount
 };
 
 struct error *captures_add_rules(struct filters *filters, const struct value_options *options)
@@ -166,7 +167,7 @@ void captures_add_mapping(struct captures *captures, uint32_t image, uint32_t mo
 	}
 }
 
-static struct debug_types *types_of(struct module_types *module)
+static struct debug_types *types_of(struct current_module *module)
 {
 	if (!module->is_read && module->file)
 		debug_types_init(&module->types, module->file);
@@ -232,14 +233,26 @@ static void note_trouble(struct captures *captures, struct error *err)
 		error_free(err);
 }
 
-static void plan_values(struct captures *captures, uint32_t id, struct module_types *module,
+static struct spoiled_registers find_spoiled(const struct current_module *module, uint32_t id,
+					     const struct function *function)
+{
+	uint64_t size = subtract_or_zero(map_get(&module->late_hooks, id), function->address);
+	const uint8_t *code = size && module->file ?
+				      elf_file_code_at(module->file, function->address, size) :
+				      NULL;
+
+	return convention_find_spoiled(code, code ? size : 0);
+}
+
+static void plan_values(struct captures *captures, uint32_t id, struct current_module *module,
 			struct function_captures *planned)
 {
 	const struct catalog *catalog = captures->rules->catalog;
 	const struct function *function = &catalog->functions.items[id];
 	const struct filters *filters = captures->rules->filters;
 	_cleanup_free_ char *name = demangle(function->name, filters->options.demangle);
-	struct knowledge knowledge = { name, .is_classic = captures->is_classic };
+	struct knowledge knowledge = { name, .spoiled = find_spoiled(module, id, function),
+				       .is_classic = captures->is_classic };
 	struct signature signature = {};
 	struct value_specs specs = {};
 	struct wanted wanted;
@@ -279,7 +292,7 @@ static void publish_fetches(struct captures *captures, struct extraction *extrac
 }
 
 static struct function_captures *plan_function(struct captures *captures, uint32_t id,
-					       struct module_types *module)
+					       struct current_module *module)
 {
 	const struct treatment *treatment = &captures->rules->treatments.items[id];
 	enum function_kind kind = captures->rules->catalog->functions.items[id].kind;
@@ -304,6 +317,9 @@ static struct function_captures *plan_function(struct captures *captures, uint32
 	captures->paired += has_values && kind == FUNCTION_PAIRED;
 	planned->entry.plan.readings = planned->exit.plan.readings =
 		treatment->captures / CAPTURE_FIRST_READING;
+	if (!is_conditional)
+		planned->plain_entry = extraction_shorten(&planned->entry);
+	planned->plain_exit = extraction_shorten(&planned->exit);
 	publish_fetches(captures, &planned->entry);
 	publish_fetches(captures, &planned->exit);
 	captures->cookbook->recipes[id] =
@@ -311,16 +327,22 @@ static struct function_captures *plan_function(struct captures *captures, uint32
 	return planned;
 }
 
-void captures_add_functions(struct captures *captures, struct elf_file *file)
+void captures_add_functions(struct captures *captures, struct elf_file *file,
+			    const struct plan_site *sites, size_t site_count)
 {
-	struct module_types module = { file };
+	struct current_module module = { file };
 
 	if (!captures->is_active)
 		return;
+	for (size_t i = 0; i < site_count; i++) {
+		if (sites[i].kind <= SITE_MCOUNT_R13)
+			map_set(&module.late_hooks, sites[i].function, sites[i].address);
+	}
 	array_extend(&captures->functions, 1);
 	for (uint32_t id = captures->functions.count; id < captures->rules->treatments.count; id++)
 		array_push(&captures->functions, plan_function(captures, id, &module));
 	debug_types_deinit(&module.types);
+	map_deinit(&module.late_hooks);
 }
 
 void captures_warn_unmet(const struct captures *captures)

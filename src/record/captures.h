@@ -3,11 +3,13 @@
 #pragma once
 
 #include "abi/capture.h"
+#include "abi/plan.h"
 #include "analysis/sieve.h"
 #include "record/extraction.h"
 #include "record/record.h"
 
 struct function_captures {
+	struct plain_extraction plain_entry, plain_exit;
 	struct extraction entry, exit;
 	struct condition condition;
 };
@@ -44,8 +46,10 @@ void captures_deinit(struct captures *captures);
 void captures_add_module(struct captures *captures, uint32_t module, struct elf_file *file);
 void captures_add_mapping(struct captures *captures, uint32_t image, uint32_t module, uint64_t bias,
 			  bool is_permanent);
-// Plans for the functions that the catalog has gained. They are all of `file`, which may be NULL.
-void captures_add_functions(struct captures *captures, struct elf_file *file);
+// Plans for the functions that the catalog has gained. They are all of `file`, which may be NULL,
+// and which has these sites.
+void captures_add_functions(struct captures *captures, struct elf_file *file,
+			    const struct plan_site *sites, size_t site_count);
 
 // At the end: warns of what was asked for and never found.
 void captures_warn_unmet(const struct captures *captures);

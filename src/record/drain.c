@@ -10,7 +10,7 @@
 #include "record/tasks.h"
 
 // Few enough that a batch stays in the first-level cache from one stage to the next.
-enum { BATCH_WORDS = 512 };
+enum { BATCH_WORDS = 512, SHORT_BATCH_WORDS = 24 };
 
 // A thread's stream, while it lasts.
 struct source {
@@ -262,6 +262,27 @@ static struct events *sift(struct drain *drain, struct source *source)
 	return events;
 }
 
+static bool passes_unseen(const struct drain *drain)
+{
+	return drain->captures->is_active && !drain->sieved && !drain->observer.see &&
+	       !drain->trimming.estimates_returns && !drain->trimming.max_stack;
+}
+
+// Returns how many of the words it took.
+static size_t take_batch(struct drain *drain, struct source *source, const uint64_t *words,
+			 size_t count)
+{
+	drain->converted.count = 0;
+
+	size_t taken = intake_convert(&source->intake, drain->timeline,
+				      drain->catalog->functions.count, words, count,
+				      &drain->converted);
+	struct events *events = sift(drain, source);
+
+	store(drain, source, events->items, events->count);
+	return taken;
+}
+
 // `is_final` when the writer will add no more to the chunk.
 static void take_words(struct drain *drain, struct source *source, uint32_t index, bool is_final)
 {
@@ -275,16 +296,21 @@ static void take_words(struct drain *drain, struct source *source, uint32_t inde
 	source->words_seen = end;
 	if (!is_final && drain->captures->is_active)
 		end = MIN(end, seen);
-	for (size_t taken = 1; taken && source->words_taken < end; source->words_taken += taken) {
-		drain->converted.count = 0;
-		taken = intake_convert(&source->intake, drain->timeline,
-				       drain->catalog->functions.count, words + source->words_taken,
-				       MIN(end - source->words_taken, BATCH_WORDS),
-				       &drain->converted);
+	for (size_t direct = 0; source->words_taken < end; source->words_taken += direct) {
+		size_t left = end - source->words_taken;
+		// After a long run of simple events, the next is likely to begin soon.
+		size_t most = direct >= BATCH_WORDS ? SHORT_BATCH_WORDS : BATCH_WORDS;
+		size_t taken =
+			take_batch(drain, source, words + source->words_taken, MIN(left, most));
 
-		struct events *events = sift(drain, source);
-
-		store(drain, source, events->items, events->count);
+		if (!taken && most == BATCH_WORDS)
+			return;
+		source->words_taken += taken;
+		direct = passes_unseen(drain) ?
+				 intake_write_directly(&source->intake, words + source->words_taken,
+						       left - taken, drain->writer,
+						       &source->writer) :
+				 0;
 	}
 }
 

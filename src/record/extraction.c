@@ -1,7 +1,5 @@
 #include "record/extraction.h"
 
-#include "trace/note.h"
-
 struct area {
 	const uint8_t *bytes;
 	size_t length;
@@ -80,14 +78,12 @@ static void put_characters(struct buffer *note, const struct extraction_step *st
 }
 
 // Stops at a number whose memory could not be read, which is never inside a group.
-static __attribute__((noinline)) void run_steps(const struct extraction *extraction,
-						const struct extraction_step *step,
-						const struct area *areas, struct pointers *pointers,
-						uint32_t image, struct buffer *note)
+static void run_steps(const struct extraction *extraction, const struct area *areas,
+		      struct pointers *pointers, uint32_t image, struct buffer *note)
 {
 	size_t groups[DEEPEST_GROUP] = {}, depth = 0;
 
-	for (; step < extraction->steps.items + extraction->steps.count; step++) {
+	array_for_each(step, &extraction->steps) {
 		const struct area *area = &areas[step->area];
 		bool failed = area->outcome == FETCH_FAILED;
 		uint64_t address;
@@ -127,27 +123,26 @@ static __attribute__((noinline)) void run_steps(const struct extraction *extract
 	}
 }
 
-// Integers in registers are most of all values, and set the recorder's pace.
-static inline const struct extraction_step *run_plain_steps(const struct extraction *extraction,
-							    const uint8_t *registers,
-							    struct buffer *note)
+struct plain_extraction extraction_shorten(const struct extraction *extraction)
 {
-	const struct extraction_step *step = extraction->steps.items;
-	const struct extraction_step *end = step + extraction->steps.count;
+	struct plain_extraction plain = { .length = 1 + extraction->plan.integers +
+						    extraction->plan.vectors };
+	uint8_t head[NUMBER_MAX_BYTES] = {};
 
-	array_reserve(note, note->count + (1 + extraction->steps.count) * NUMBER_MAX_BYTES);
-
-	uint8_t *at =
-		encode_number(note->items + note->count, note_head(NOTE_VALUES, extraction->type));
-
-	for (; step < end && step->operation <= STEP_UNSIGNED && !step->area; step++) {
-		uint64_t value = read_integer(step, registers);
-
-		at = encode_number(at, step->operation == STEP_SIGNED ? fold_sign((int64_t)value) :
-									value);
+	if (!extraction->type || !capture_plan_is_plain(&extraction->plan) ||
+	    extraction->steps.count > ARRAY_SIZE(plain.fields))
+		return (struct plain_extraction){};
+	array_for_each(step, &extraction->steps) {
+		if (step->operation != (step->is_signed ? STEP_SIGNED : STEP_UNSIGNED) ||
+		    step->offset % sizeof(uint64_t) || step->shift)
+			return (struct plain_extraction){};
+		plain.fields[plain.count++] = (struct plain_field){ step->offset / sizeof(uint64_t),
+								    64 - step->bits,
+								    step->is_signed };
 	}
-	note->count = at - note->items;
-	return step < end ? step : NULL;
+	plain.head_size = encode_number(head, note_head(NOTE_VALUES, extraction->type)) - head;
+	memcpy(&plain.head, head, sizeof(plain.head));
+	return plain;
 }
 
 bool extraction_run(const struct extraction *extraction, struct raw_words *words,
@@ -167,12 +162,13 @@ bool extraction_run(const struct extraction *extraction, struct raw_words *words
 		return true;
 
 	size_t start = note->count;
-	const struct extraction_step *rest = run_plain_steps(extraction, areas[0].bytes, note);
-	size_t plain_end = note->count;
 
-	if (rest)
-		run_steps(extraction, rest, areas, pointers, image, note);
-	if (rest == extraction->steps.items && note->count == plain_end)
+	note_begin(note, NOTE_VALUES, extraction->type);
+
+	size_t head_end = note->count;
+
+	run_steps(extraction, areas, pointers, image, note);
+	if (note->count == head_end)
 		note->count = start;
 	return true;
 }

@@ -4,6 +4,7 @@
 
 #include "record/pointers.h"
 #include "record/wanted.h"
+#include "trace/note.h"
 #include "trace/writer.h"
 
 enum step_operation {
@@ -29,6 +30,41 @@ struct extraction_step {
 
 enum { DEEPEST_GROUP = 12 };
 
+// The short form of an extraction that takes only integers from the low bytes of registers. They
+// are most of all values, and set the recorder's pace.
+struct plain_extraction {
+	uint64_t head; // the first bytes of its notes
+	uint8_t head_size;
+	uint8_t length; // of its RAW_VALUES, in words with the header. 0 if it is not plain
+	uint8_t count;
+	struct plain_field {
+		uint8_t word;
+		uint8_t unused_bits;
+		bool is_signed;
+	} fields[INTEGER_REGISTERS];
+};
+
+// The most that plain_extraction_run() writes.
+enum { PLAIN_NOTE_BYTES = (1 + INTEGER_REGISTERS) * NUMBER_MAX_BYTES };
+
+// Returns the end of the note.
+static _inlined_ uint8_t *plain_extraction_run(const struct plain_extraction *plain,
+					       const uint64_t *words, uint8_t *at)
+{
+	const struct plain_field *field = plain->fields, *end = field + plain->count;
+
+	memcpy(at, &plain->head, sizeof(plain->head));
+	at += plain->head_size;
+	do {
+		unsigned unused = field->unused_bits;
+		uint64_t bits = words[field->word] << unused;
+
+		at = encode_number(at, field->is_signed ? fold_sign((int64_t)bits >> unused) :
+							  bits >> unused);
+	} while (++field < end);
+	return at;
+}
+
 // A zeroed one copies nothing.
 struct extraction {
 	uint32_t type; // of its notes, or 0 if it makes none
@@ -46,6 +82,8 @@ struct extraction_options {
 void extraction_compile(struct extraction *extraction, const struct wanted_values *values,
 			const struct extraction_options *options);
 void extraction_deinit(struct extraction *extraction);
+
+struct plain_extraction extraction_shorten(const struct extraction *extraction);
 
 struct raw_words {
 	const uint64_t *at;

@@ -401,8 +401,7 @@ static bool hold_parameter(struct compiler *compiler, const struct parameter *pa
 			holder->words[i] = compiler->extraction->plan.integers + places[i].index;
 	}
 	// An empty struct has no place, and needs none.
-	return places[0].kind || places[1].kind ||
-	       (parameter->type->kind == DATA_STRUCT && !parameter->type->members.count);
+	return places[0].kind || places[1].kind || parameter->type->is_empty;
 }
 
 static uint32_t compile_wanted(struct compiler *compiler, const struct wanted_value *value)

@@ -80,21 +80,30 @@ static void convert_rare(struct intake *intake, uint32_t code, uint64_t value,
 	}
 }
 
+// One call of intake_convert().
+struct batch {
+	struct intake *intake;
+	struct timeline *timeline;
+	size_t function_count;
+	struct events *out;
+};
+
 // Takes plain entries and exits for as long as they last and lie in the segment, with no branch
 // on which is which. This loop sets the recorder's pace.
-static __attribute__((noinline)) size_t convert_plain(struct intake *intake,
-						      const struct segment *segment,
-						      size_t function_count, const uint64_t *words,
-						      size_t count, struct events *out)
+static __attribute__((noinline)) size_t convert_plain(struct batch *batch, const uint64_t *words,
+						      size_t count)
 {
+	struct intake *intake = batch->intake;
+	const struct segment *segment = &intake->segment;
+	const size_t function_count = batch->function_count;
+	struct events *out = batch->out;
+
 	array_reserve(out, out->count + count);
 
 	struct event *event = out->items + out->count;
 	const uint64_t *word = words, *end = words + MIN(count, MAX_DEPTH - intake->depth);
 	const uint64_t offset = intake->epoch - segment->start.ticks, slope = segment->slope;
-	// So many ticks that their product with the slope fits in 64 bits.
-	const uint64_t span = MIN(segment->ticks, UINT64_MAX / (slope + 1)),
-		       base = segment->start.time;
+	const uint64_t span = intake->span, base = segment->start.time;
 	int64_t depth = (int64_t)(intake->depth - intake->fiber_depth);
 	uint64_t time = intake->time;
 
@@ -119,21 +128,15 @@ static __attribute__((noinline)) size_t convert_plain(struct intake *intake,
 	return word - words;
 }
 
-// One call of intake_convert().
-struct batch {
-	struct intake *intake;
-	struct timeline *timeline;
-	struct segment segment;
-	size_t function_count;
-	struct events *out;
-};
-
 static inline void advance_to(struct batch *batch, uint64_t word)
 {
 	struct intake *intake = batch->intake;
-	uint64_t time = timeline_convert_near(batch->timeline, &batch->segment,
+	uint64_t start = intake->segment.start.ticks;
+	uint64_t time = timeline_convert_near(batch->timeline, &intake->segment,
 					      intake->epoch | (uint32_t)word);
 
+	if (intake->segment.start.ticks != start || !intake->span)
+		intake->span = MIN(intake->segment.ticks, UINT64_MAX / (intake->segment.slope + 1));
 	intake->time = MAX(intake->time, time);
 }
 
@@ -219,8 +222,8 @@ static size_t take_event(struct batch *batch, uint64_t word, const uint64_t *wor
 size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t function_count,
 		      const uint64_t *words, size_t count, struct events *out)
 {
-	struct batch batch = { intake, timeline, {}, function_count, out };
-	size_t at = 0, first = out->count;
+	struct batch batch = { intake, timeline, function_count, out };
+	size_t at = 0;
 
 	for (size_t taken = 1; taken && at < count; at += taken) {
 		uint64_t word = words[at];
@@ -230,10 +233,9 @@ size_t intake_convert(struct intake *intake, struct timeline *timeline, size_t f
 		else if (word >> 32 == RAW_PIECE)
 			taken = take_piece(intake, word, words + at, count - at);
 		else if (intake->pieces.count ||
-			 !(taken = convert_plain(intake, &batch.segment, function_count, words + at,
-						 count - at, out)))
+			 !(taken = convert_plain(&batch, words + at, count - at)))
 			taken = take_event(&batch, word, words + at, count - at);
 	}
-	annotator_end_batch(&intake->annotator, out, first);
+	annotator_end_batch(&intake->annotator, out);
 	return at;
 }

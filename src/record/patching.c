@@ -11,7 +11,7 @@
 
 // PATTERN[@MODULE]. uftrace reads `-P !name` as `-U name`.
 static struct error *parse_rule(const struct filter_options *options, char *text,
-				struct patch_rule *rule)
+				struct patch_rule *rule, struct blame *blame)
 {
 	char *module = text;
 
@@ -24,33 +24,38 @@ static struct error *parse_rule(const struct filter_options *options, char *text
 		return error_hint(error_usage("no function is named"),
 				  "give a name or a pattern; '.' matches every function");
 	if (module && (!*module || strpbrk(module, ",=@")))
-		return error_hint(error_usage("'%s' is not the name of a module", module),
-				  "write FUNCTION@MODULE, such as .@libfoo; actions go with -T");
+		return blame_on(
+			blame, module + strcspn(module, ",=@"),
+			error_hint(error_usage("'%s' is not the name of a module", module),
+				   "write FUNCTION@MODULE, such as .@libfoo; actions go with -T"));
 	rule->module = module ? xstrdup(path_name(module)) : NULL;
 	rule->matches_all = text_equal(text, options->match == MATCH_GLOB ? "*" : ".");
-	return pattern_init(&rule->pattern, text, options->match, options->demangle);
+	return pattern_parse(&rule->pattern, text, options->match, options->demangle, blame);
+}
+
+struct parser {
+	struct patching *patching;
+	const struct filter_options *options;
+	char option;
+};
+
+static struct error *add_rule(void *context, char *text, struct blame *blame)
+{
+	const struct parser *parser = context;
+	struct patching *patching = parser->patching;
+
+	array_push(&patching->rules, (struct patch_rule){ .option = parser->option });
+	TRY(parse_rule(parser->options, text, array_last(&patching->rules), blame));
+	patching->patches |= array_last(&patching->rules)->option == 'P';
+	return NULL;
 }
 
 struct error *patching_init(struct patching *patching, const struct record_options *options)
 {
 	*patching = (struct patching){ .demangle = options->filters.demangle };
-	array_for_each(given, &options->patches) {
-		_cleanup_strings_ struct strings parts = {};
-
-		text_split(given->text, ";", &parts);
-		if (!parts.count)
-			array_push(&parts, xstrdup(""));
-		array_for_each(part, &parts) {
-			array_push(&patching->rules,
-				   (struct patch_rule){ .option = given->option });
-
-			struct error *err =
-				parse_rule(&options->filters, *part, array_last(&patching->rules));
-			if (err)
-				return error_wrap(err, "-%c '%s'", given->option, given->text);
-			patching->patches |= array_last(&patching->rules)->option == 'P';
-		}
-	}
+	array_for_each(given, &options->patches)
+		TRY(parse_parts(given->option == 'P' ? "-P" : "-U", given->text, ";", add_rule,
+				&(struct parser){ patching, &options->filters, given->option }));
 	return NULL;
 }
 

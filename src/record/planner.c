@@ -396,7 +396,9 @@ struct error *planner_add_module(struct planner *planner, const char *location, 
 				   .identity = take_ptr(identity), xstrdup(location), dynamic });
 		plan_module(planner, id, file, is_program);
 		captures_add_module(planner->captures, id, file);
-		captures_add_functions(planner->captures, file);
+		captures_add_functions(planner->captures, file,
+				       planner->modules.items[id].sites.items,
+				       planner->modules.items[id].sites.count);
 		log_debug(LOG_SYMBOL, 1, "%s: %zu sites", path,
 			  planner->modules.items[id].sites.count);
 	}
@@ -497,7 +499,7 @@ struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t
 			intern_function(planner, id, &symbol,
 					paired ? FUNCTION_PAIRED : FUNCTION_NATIVE));
 	planner->lines = NULL;
-	captures_add_functions(planner->captures, id ? planner->open_file : NULL);
+	captures_add_functions(planner->captures, id ? planner->open_file : NULL, NULL, 0);
 	array_for_each(known, &planner->modules.items[id].sites) {
 		if (known->address + known->length == address && known->kind <= SITE_FENTRY)
 			site.kind = known->kind;

@@ -67,7 +67,8 @@ static void add_all_known(struct builder *builder, struct value_spec spec)
 	if (signature && spec.subject == SPEC_KNOWN_ARGUMENTS) {
 		array_for_each(parameter, &signature->parameters)
 			add_known(builder, *parameter, spec);
-	} else if (signature && signature->result.places[0].kind) {
+	} else if (signature &&
+		   (signature->result.places[0].kind || signature->result.type->is_empty)) {
 		add_known(builder, signature->result, spec);
 	}
 }
@@ -101,7 +102,8 @@ static const struct data_type *make_struct(struct builder *builder, const struct
 {
 	static const struct data_type byte = { DATA_UNSIGNED, 1, 'x' };
 	struct data_type *type = make_type(builder, (struct data_type){ DATA_STRUCT, spec->size,
-									.name = spec->type_name });
+									.name = spec->type_name,
+									.is_empty = !spec->size });
 	struct data_type bytes = { DATA_ARRAY, spec->size, .element = &byte, .count = spec->size };
 
 	if (spec->size)
@@ -251,6 +253,13 @@ struct error *wanted_init(struct wanted *wanted, const struct value_specs *specs
 		add_all_known(&builder, (struct value_spec){ SPEC_KNOWN_ARGUMENTS });
 	if (known_by_default && !wanted->result.count)
 		add_all_known(&builder, (struct value_spec){ SPEC_KNOWN_RESULT });
+	array_for_each(value, &wanted->arguments) {
+		for (struct place *place = value->parameter.places;
+		     place < value->parameter.places + MOST_PLACES; place++) {
+			if (place_is_spoiled(*place, knowledge->spoiled))
+				*place = (struct place){};
+		}
+	}
 	return builder.trouble;
 }
 

@@ -26,6 +26,7 @@ struct knowledge {
 	const char *name; // for messages
 	const struct signature *signature; // NULL if nothing is
 	struct debug_types *types; // of its module
+	struct spoiled_registers spoiled; // by the time that its hook runs
 	bool is_from_dwarf; // the signature
 	bool is_classic; // record no more than uftrace would
 };

@@ -43,6 +43,7 @@ struct data_type {
 	bool is_extended; // of a float: the x87's, with padding after it
 	bool is_vector; // of an array
 	bool is_reference; // of a pointer
+	bool is_empty; // of a struct: it holds no data, whatever its size
 	bool is_incomplete; // of a struct: only its name is known
 	bool is_pinned; // of a struct: C++ forbids copying its bytes, so its address is passed
 };
@@ -65,6 +66,21 @@ struct signature {
 
 // Gives each parameter and the result their places, by the CPU's calling convention.
 void convention_assign(struct signature *signature);
+
+// The argument registers that no longer hold their arguments, with a bit for each index.
+struct spoiled_registers {
+	uint8_t integers, vectors;
+};
+
+// clang calls mcount as it would any function, and may have used the registers by then. `code` is
+// that of a function, up to the call.
+struct spoiled_registers convention_find_spoiled(const uint8_t *code, size_t size);
+
+static inline bool place_is_spoiled(struct place place, struct spoiled_registers spoiled)
+{
+	return (place.kind == PLACE_INTEGER && spoiled.integers >> place.index & 1) ||
+	       (place.kind == PLACE_VECTOR && spoiled.vectors >> place.index & 1);
+}
 
 // The argument register that has this number in DWARF, or no place.
 struct place convention_dwarf_register(uint64_t number);

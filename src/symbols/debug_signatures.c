@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "symbols/debug_types.h"
+#include "symbols/demangle_cxx.h"
 
 struct entries {
 	ARRAY_FIELDS(Dwarf_Die);
@@ -128,10 +129,11 @@ static bool locate(Dwarf_Die *function, Dwarf_Die *entry, uint64_t address,
 	    dwarf_getlocation_addr(&attribute, address, &operations, &count, 1) != 1)
 		count = 0;
 
-	// Of a value that is passed by its address, compilers describe now the one and now the other.
-	bool is_placed = count && !parameter->type->is_pinned &&
-			 (read_pieces(operations, count, &found) ||
-			  (count == 1 && read_memory(function, operations, &found)));
+	bool is_placed = count && (read_pieces(operations, count, &found) ||
+				   (count == 1 && read_memory(function, operations, &found)));
+
+	// Of a value that is passed by its address, some compilers describe that address.
+	is_placed &= found.is_indirect || !parameter->type->is_pinned;
 
 	if (!is_placed && !read_constant(entry, operations, count, &found))
 		return false;
@@ -170,6 +172,16 @@ static bool is_plain(const struct data_type *type)
 static void forget_place(struct parameter *parameter)
 {
 	*parameter = (struct parameter){ parameter->name, parameter->type };
+}
+
+// Without optimisation, clang does not describe an unused argument that is passed by its address.
+static bool lacks_parameters(const struct entries *list, const char *name)
+{
+	size_t described = 0;
+
+	array_for_each(entry, list)
+		described += !debug_entry_flag(entry, DW_AT_artificial);
+	return text_starts_with(name, "_Z") && described < count_cxx_parameters(name);
 }
 
 // What DWARF does not place is left to the convention, unless the function is seen to break that.
@@ -218,7 +230,9 @@ bool debug_types_signature(struct debug_types *types, uint64_t address, const ch
 	// gcc renames every function whose arguments it has changed.
 	if (is_clone || compiler != COMPILER_GCC)
 		relocate(&function, &list, address, rust,
-			 !is_clone && !(rust && signature->result.is_indirect), signature);
+			 !is_clone && !(rust ? signature->result.is_indirect :
+					       lacks_parameters(&list, name)),
+			 signature);
 	if (may_lack_result || (rust && !is_plain(signature->result.type)))
 		forget_place(&signature->result);
 	array_free(&list);

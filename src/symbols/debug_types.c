@@ -255,9 +255,9 @@ static void add_member(struct debug_types *types, Dwarf_Die *entry, struct data_
 		member.bit_offset +=
 			8 * unit - debug_entry_number(entry, DW_AT_bit_offset, 0) - member.bit_size;
 	if (dwarf_tag(entry) == DW_TAG_inheritance)
-		member.is_hidden = member.type->kind == DATA_STRUCT &&
-				   !member.type->members.count && !member.type->is_incomplete;
+		member.is_hidden = member.type->is_empty;
 	array_push(&type->members, member);
+	type->is_empty &= member.type->is_empty;
 
 	const struct data_type *inner = member.type;
 
@@ -329,10 +329,12 @@ static void read_struct(struct debug_types *types, Dwarf_Die *entry, struct data
 	}
 	// A compiler leaves a class's definition to another unit if it has code of its own.
 	type->is_pinned = type->is_incomplete = dwarf_hasattr(entry, DW_AT_declaration);
+	type->is_empty = !type->is_incomplete;
 	for (Dwarf_Die child = {}; debug_entry_next(entry, &child);) {
 		int tag = dwarf_tag(&child);
 
 		type->is_pinned |= debug_entry_number(&child, DW_AT_virtuality, 0) != 0;
+		type->is_empty &= tag != DW_TAG_variant_part;
 		if (tag == DW_TAG_subprogram)
 			note_method(&child, entry, &special);
 		else if (tag == DW_TAG_variant_part)

@@ -193,3 +193,20 @@ char *demangle_cxx(const char *name, enum demangle_style style)
 		return NULL;
 	return style == DEMANGLE_FULL ? libiberty_print_cxx(tree) : print_simple(tree);
 }
+
+size_t count_cxx_parameters(const char *name)
+{
+	_cleanup_free_ void *memory = NULL;
+	struct demangle_component *part = libiberty_parse_cxx(name, DMGL_PARAMS, &memory);
+	size_t count = 0;
+
+	if (!part || part->type != DEMANGLE_COMPONENT_TYPED_NAME)
+		return 0;
+	part = part->u.s_binary.right;
+	if (part->type != DEMANGLE_COMPONENT_FUNCTION_TYPE)
+		return 0;
+	// A pack may be empty, and an ellipsis counts among the builtin types.
+	while ((part = part->u.s_binary.right) && part->u.s_binary.left)
+		count += part->u.s_binary.left->type != DEMANGLE_COMPONENT_PACK_EXPANSION;
+	return subtract_or_zero(count, name[strlen(name) - 1] == 'z');
+}

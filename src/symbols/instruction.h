@@ -35,6 +35,7 @@ struct instruction {
 	uint16_t replaces; // written whole
 	uint16_t through; // the register that is called or jumped to
 	uint16_t base; // of a memory operand without an index
+	uint8_t changes_vectors; // a bit for each of the first eight vector registers
 	uint8_t flow;
 	uint8_t length;
 	uint8_t displacement_at; // among its bytes

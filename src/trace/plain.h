@@ -50,6 +50,23 @@ static inline bool plain_run_peek(const struct plain_run *run, struct plain_even
 	return true;
 }
 
+// If the event is a short note, makes it so that plain_run_take() goes past all of it.
+static inline bool plain_run_skip_note(struct plain_run *run, const struct chunk *chunk,
+				       struct plain_event *event)
+{
+	const uint8_t *length = run->data + event->size;
+	size_t left = chunk->data.end - length;
+
+	if (event->function != (uint32_t)(OP_NOTE - OP_ENTRY) || !left ||
+	    *length >= MIN(left, 0x80))
+		return false;
+	event->size += 1 + *length;
+	left = (left - 1 - *length) & ~1UL;
+	if ((size_t)(run->end - run->op) > sizeof(uint16_t) + left)
+		run->end = run->op + sizeof(uint16_t) + left;
+	return true;
+}
+
 static inline void plain_run_take(struct plain_run *run, const struct plain_event *event)
 {
 	run->op += sizeof(uint16_t);

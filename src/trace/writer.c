@@ -10,10 +10,11 @@
 #include "base/file.h"
 #include "trace/format.h"
 #include "trace/note.h"
+#include "trace/pen.h"
 
 enum {
 	CHUNK_EVENTS = 32 << 10,
-	CHUNK_NOTE_BYTES = 256 << 10, // a chunk ends before the next note, once it has so many
+	CHUNK_DATA_BYTES = 256 << 10, // a chunk takes no further note once it has so many
 	FLUSH_BYTES = 256 << 10,
 	// A stack up to this deep is stored whole in every chunk.
 	SHALLOW_DEPTH = 256,
@@ -43,11 +44,10 @@ struct trace_writer {
 	struct stream_writer *stream;
 	struct buffer head;
 	uint64_t first_time, time;
-	size_t op_count, data_size, note_bytes;
-	bool is_full; // of notes
+	size_t op_count, data_size;
 	// Values and their event stay together, so there may be one event more.
 	uint16_t ops[2 * (CHUNK_EVENTS + 1)];
-	uint8_t data[3 * NUMBER_MAX_BYTES * (CHUNK_EVENTS + 1) + CHUNK_NOTE_BYTES + MAX_NOTE_BYTES];
+	uint8_t data[3 * NUMBER_MAX_BYTES * (CHUNK_EVENTS + 1) + CHUNK_DATA_BYTES + MAX_NOTE_BYTES];
 };
 
 // What is left of a failed start is no trace, and would be in the way of the next recording.
@@ -386,8 +386,7 @@ static void begin_chunk(struct trace_writer *writer, struct stream_writer *strea
 {
 	writer->stream = stream;
 	writer->first_time = writer->time = time;
-	writer->op_count = writer->data_size = writer->note_bytes = writer->head.count = 0;
-	writer->is_full = false;
+	writer->op_count = writer->data_size = writer->head.count = 0;
 	buffer_put_number(&writer->head, stream->stream);
 	buffer_put_number(&writer->head, stream->sequence);
 	buffer_put_number(&writer->head, time);
@@ -448,54 +447,82 @@ static void end_chunk(struct trace_writer *writer)
 		write_pending(writer);
 }
 
-static uint8_t *put_note(struct trace_writer *writer, uint8_t *data, const struct event *note)
+// Most notes are a few bytes, for which a call of memcpy() costs more than all the rest.
+static inline uint8_t *put_note(uint8_t *data, const struct event *note)
 {
-	struct bytes bytes = note_bytes(note);
-	size_t size = bytes_left(&bytes) <= MAX_NOTE_BYTES ? bytes_left(&bytes) : 0;
+	const uint8_t *bytes = note_bytes(note).at;
+	size_t size = note->function <= MAX_NOTE_BYTES ? note->function : 0;
 
-	writer->note_bytes += size;
-	return mempcpy(encode_number(data, size), bytes.at, size);
+	data = encode_number(data, size);
+	if (size - 2 <= 2) {
+		memcpy(data, bytes, 2);
+		memcpy(data + size - 2, bytes + size - 2, 2);
+	} else if (size - 4 <= 4) {
+		memcpy(data, bytes, 4);
+		memcpy(data + size - 4, bytes + size - 4, 4);
+	} else if (size - 8 <= 8) {
+		memcpy(data, bytes, 8);
+		memcpy(data + size - 8, bytes + size - 8, 8);
+	} else {
+		memcpy(data, bytes, size);
+	}
+	return data + size;
 }
 
-// The chunk has room for their operations. Returns how many it took: all, unless notes fill it.
-static size_t encode(struct trace_writer *writer, const struct event *events, size_t count)
+// The chunk has room for their operations. Returns how many it took: it stops at a note that the
+// chunk has no room for, and without `takes_notes` at any.
+static _inlined_ size_t encode(struct trace_writer *writer, const struct event *events,
+			       size_t count, bool takes_notes)
 {
+	const struct event *event = events, *end = events + count;
 	struct call_stack stack = writer->stream->stack;
 	size_t least_depth = writer->stream->least_depth;
 	uint16_t *op = writer->ops + writer->op_count;
 	uint8_t *data = writer->data + writer->data_size;
 	uint64_t time = writer->time;
 
-	for (const struct event *event = events; event < events + count; event++) {
-		uint32_t function = event->function;
-		uint8_t *start = data;
+	for (; event < end; event++) {
+		if (takes_notes && event_is_note(event->kind)) {
+			if (data >= writer->data + CHUNK_DATA_BYTES)
+				break;
+			*op++ = OP_NOTE;
+			data = put_note(encode_number(data, event->time - time), event);
+			time = event->time;
+			if (event + 1 == end || event_is_note(event[1].kind))
+				continue;
+			event++;
+		}
 
-		data = encode_number(data, event->time - time);
-		time = event->time;
-		if (event_closes(event->kind)) {
-			*op++ = event->kind;
+		uint32_t function = event->function, kind = event->kind;
+		uint64_t step = event->time - time;
+
+		if (event_closes(kind)) {
+			*op++ = kind;
+			data = encode_number(data, step);
+			time += step;
 			call_stack_close(&stack, time);
 			least_depth = MIN(least_depth, stack.count);
 			continue;
 		}
-		if (likely(event->kind == EVENT_ENTRY && function < OP_WIDE_ENTRY - OP_ENTRY)) {
+		if (likely(kind == EVENT_ENTRY && function < OP_WIDE_ENTRY - OP_ENTRY)) {
 			*op++ = OP_ENTRY + function;
-		} else if (event->kind == EVENT_ENTRY) {
+			call_stack_open(&stack, event);
+			data = encode_number(data, step);
+			time += step;
+			continue;
+		}
+		if (event_is_note(kind))
+			break;
+		data = encode_number(data, step);
+		time += step;
+		if (kind == EVENT_ENTRY) {
 			*op++ = OP_WIDE_ENTRY + (function >> 16);
 			*op++ = function;
-		} else if (!event_is_note(event->kind)) {
-			*op++ = event->kind;
-			data = encode_number(encode_number(data, function), event->value);
-		} else if (writer->note_bytes < CHUNK_NOTE_BYTES) {
-			*op++ = OP_NOTE;
-			data = put_note(writer, data, event);
 		} else {
-			writer->is_full = true;
-			count = event - events;
-			time = count ? event[-1].time : writer->time;
-			data = start;
+			*op++ = kind;
+			data = encode_number(encode_number(data, function), event->value);
 		}
-		if (likely(event_opens(event->kind)))
+		if (event_opens(kind))
 			call_stack_open(&stack, event);
 	}
 	writer->stream->stack = stack;
@@ -503,7 +530,13 @@ static size_t encode(struct trace_writer *writer, const struct event *events, si
 	writer->op_count = op - writer->ops;
 	writer->data_size = data - writer->data;
 	writer->time = time;
-	return count;
+	return event - events;
+}
+
+static __attribute__((noinline)) size_t encode_with_notes(struct trace_writer *writer,
+							  const struct event *events, size_t count)
+{
+	return encode(writer, events, count, true);
 }
 
 void trace_writer_append(struct trace_writer *writer, struct stream_writer *stream,
@@ -511,14 +544,44 @@ void trace_writer_append(struct trace_writer *writer, struct stream_writer *stre
 {
 	for (size_t part; count; events += part, count -= part) {
 		if (writer->stream != stream || writer->op_count >= CHUNK_EVENTS ||
-		    writer->is_full) {
+		    writer->data_size >= CHUNK_DATA_BYTES) {
 			end_chunk(writer);
 			begin_chunk(writer, stream, events->time);
 		}
 		part = MIN(count, CHUNK_EVENTS - writer->op_count);
 		part += part < count && events[part - 1].kind == EVENT_VALUES;
-		part = encode(writer, events, part);
+		part = event_is_note(events->kind) ? encode_with_notes(writer, events, part) :
+						     encode(writer, events, part, false);
 	}
+}
+
+size_t trace_writer_lend_pen(struct trace_writer *writer, struct stream_writer *stream, size_t most,
+			     struct pen *pen)
+{
+	struct call_stack *stack = &stream->stack;
+
+	_Static_assert(NUMBER_MAX_BYTES + PEN_NOTE_BYTES + 2 <= 3 * 3 * NUMBER_MAX_BYTES,
+		       "three steps have the room of three events");
+	if (writer->stream != stream || writer->data_size >= CHUNK_DATA_BYTES)
+		return 0;
+	most = MIN(MIN(most, subtract_or_zero(CHUNK_EVENTS, writer->op_count)),
+		   MAX_DEPTH - stack->count);
+	array_reserve(stack, stack->count + most + 1);
+	*pen = (struct pen){ writer->ops + writer->op_count, writer->data + writer->data_size,
+			     writer->time, stack->items + stack->count,
+			     stack->items + stream->least_depth };
+	return most;
+}
+
+void trace_writer_return_pen(struct trace_writer *writer, struct pen pen)
+{
+	struct stream_writer *stream = writer->stream;
+
+	writer->op_count = pen.op - writer->ops;
+	writer->data_size = pen.data - writer->data;
+	writer->time = pen.time;
+	stream->stack.count = pen.next - stream->stack.items;
+	stream->least_depth = pen.least - stream->stack.items;
 }
 
 void trace_writer_end_stream(struct trace_writer *writer, struct stream_writer *stream)

@@ -75,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	array_for_each(line, &lines) {
 		if (**line == 'r')
 			fuzz_failed(parse_time_range(*line + 1, &options));
-		else if (**line && strchr("FNCHTARWs", **line))
+		else if (**line && strchr("FNCHTLARWs", **line))
 			array_push(&options.rules, (struct rule_text){ **line, *line + 1 });
 	}
 	if (!is_refused(filters_init(&filters, &options)))

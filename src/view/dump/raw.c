@@ -40,12 +40,13 @@ static void print_value(struct dump *dump, const struct value *value)
 {
 	const struct value_type *type = value->type;
 	uint32_t size = type->size && type->size < 8 ? type->size : 8;
+	uint32_t format = type->format && type->format != FORMAT_DECLARED ? type->format :
+									    FORMAT_AUTOMATIC;
 
-	if ((value->kind == VALUE_SIGNED || value->kind == VALUE_UNSIGNED) &&
-	    strchr("diuxo", (int)type->format ?: 'd')) {
-		output_printf(dump->out, " %c%" PRIu32 ": 0x%0*" PRIx64 "\n", type->format ?: 'd',
-			      8 * size, 2 * (int)size,
-			      value->natural & UINT64_MAX >> (64 - 8 * size));
+	if ((value->kind == VALUE_SIGNED || value->kind == VALUE_UNSIGNED) && format <= 'z' &&
+	    strchr("diuxo", (int)format)) {
+		output_printf(dump->out, " %c%" PRIu32 ": 0x%0*" PRIx64 "\n", format, 8 * size,
+			      2 * (int)size, value->natural & UINT64_MAX >> (64 - 8 * size));
 		return;
 	}
 	dump->text.count = 0;

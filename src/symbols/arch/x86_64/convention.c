@@ -1,6 +1,7 @@
 // The System V ABI for x86-64, section 3.2.3: each word of a value gets a class, and the classes
 // choose its registers.
 #include "symbols/data_type.h"
+#include "symbols/instruction.h"
 
 // Of two classes in one word the later one wins, except as merge() says.
 enum word_class { CLASS_NONE, CLASS_VECTOR, CLASS_X87, CLASS_INTEGER, CLASS_MEMORY };
@@ -129,6 +130,23 @@ void convention_assign(struct signature *signature)
 	}
 	array_for_each(parameter, &signature->parameters)
 		place_argument(&used, parameter);
+}
+
+struct spoiled_registers convention_find_spoiled(const uint8_t *code, size_t size)
+{
+	// Their bits in a set of registers.
+	static const uint8_t bits[INTEGER_REGISTERS] = { 2, 3, 1, 4, 5, 6 };
+	struct spoiled_registers spoiled = {};
+	struct instruction each;
+
+	for (size_t at = 0; at < size && instruction_decode(code + at, size - at, at, &each) &&
+			    each.flow < FLOW_JUMP;
+	     at += each.length) {
+		for (size_t i = 0; i < INTEGER_REGISTERS; i++)
+			spoiled.integers |= (each.changes >> bits[i] & 1) << i;
+		spoiled.vectors |= each.changes_vectors;
+	}
+	return spoiled;
 }
 
 struct place convention_dwarf_register(uint64_t number)

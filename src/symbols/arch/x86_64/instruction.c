@@ -61,6 +61,17 @@ static uint16_t register_bit(unsigned name, size_t parts)
 	return 0;
 }
 
+static uint8_t vector_bit(unsigned name)
+{
+	static const x86_reg firsts[] = { X86_REG_XMM0, X86_REG_YMM0, X86_REG_ZMM0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(firsts); i++) {
+		if (name - firsts[i] < 8)
+			return 1 << (name - firsts[i]);
+	}
+	return 0;
+}
+
 static bool is_in(const cs_insn *raw, unsigned group)
 {
 	return cs_insn_group(decoder.capstone, raw, group);
@@ -141,6 +152,7 @@ static void describe_registers(const cs_insn *raw, struct instruction *model)
 	for (size_t i = 0; i < written_count && raw->id != X86_INS_TEST; i++) {
 		model->changes |= register_bit(written[i], 5);
 		model->replaces |= register_bit(written[i], 2);
+		model->changes_vectors |= vector_bit(written[i]);
 	}
 	if (raw->id == X86_INS_XOR && operands[0].type == X86_OP_REG &&
 	    is_register(&operands[1], operands[0].reg))
