@@ -7,6 +7,7 @@ import pytest
 
 from harness import CALLSIGHT, callsight, need, run
 from made_traces import SHOWN_NAMES, write_crowded_trace, write_events, write_hostile_trace
+from trace_files import CUT, EXIT, catalog, chunk, write_trace
 
 STYLE = re.compile(r"\033\[([\d;]*)m")
 
@@ -178,6 +179,16 @@ def test_replay_pages_back_through_threads(screen, build, filters):
     screen.open(*filters, size=(100, 202)).shows("%$").press("T End")
     screen.lists(printed[-200:], after="\0")
     screen.press("PPage " * 12).lists(printed[-2600:-2400], after="\0")
+
+
+def test_replay_joins_an_entry_and_its_exit_only_where_the_command_does(screen):
+    """Another thread's unfinished call ends inside the first leaf. main takes no time at all."""
+    write_trace("callsight.data", catalog(["main", "leaf"], threads=2), [
+        chunk(1, 0, 100, [(17, 0), (CUT, 50)]),
+        chunk(0, 0, 140, [(18, 0), (EXIT, 20), (17, 5), (18, 0), (EXIT, 0), (EXIT, 0)])])
+    printed = callsight("replay").stdout.split("\nuftrace stopped")[0].splitlines()[1:]
+    assert len(printed) == 6
+    screen.open().shows("main").press("T").lists(printed, after="\0")
 
 
 def test_the_editor_opens_at_the_function(screen, build):

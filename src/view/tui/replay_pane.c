@@ -38,7 +38,7 @@ static void format_columns(struct replay_pane *replay)
 		struct line fields = {
 			.time = line->place.time,
 			.duration = line->duration,
-			.has_duration = line->kind == REPLAY_LEAF || line->duration,
+			.has_duration = line->has_duration,
 			.is_point = line->kind == REPLAY_COMMENT,
 			.stream = line->stream,
 			.function = line->function,

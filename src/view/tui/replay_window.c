@@ -92,6 +92,7 @@ static inline bool make_line(const struct line_reader *reader, const struct step
 	line->stream = step->stream;
 	line->level = subtract_or_zero(step->depth, outside);
 	line->text = line->result = NULL;
+	line->has_duration = false;
 	line->caller_start = step->call && step->depth ? step->call[-1].start : step->event->time;
 	if (unlikely((kind != EVENT_ENTRY && kind != EVENT_EXIT) || !step->call ||
 		     step->call->kind == EVENT_ATTACH)) {
@@ -103,6 +104,8 @@ static inline bool make_line(const struct line_reader *reader, const struct step
 	line->kind = kind == EVENT_ENTRY ? REPLAY_OPEN : REPLAY_CLOSE;
 	line->function = step->call->function;
 	line->duration = step->event->time - step->call->start;
+	line->has_duration = kind == EVENT_EXIT &&
+			     (line->duration || step->call->kind != EVENT_INHERIT);
 	if (unlikely(step->note))
 		*(kind == EVENT_ENTRY ? &line->text : &line->result) =
 			describe_note(window->selection, step);
@@ -132,12 +135,15 @@ static bool read_line(struct line_reader *reader, struct replay_line *line)
 			*line = *next;
 		else if (!read_step(reader, line))
 			return false;
+
+		uint64_t next_step = reader->steps + 1;
+
 		reader->is_waiting = line->kind == REPLAY_OPEN && read_step(reader, next);
-		if (reader->is_waiting && next->kind == REPLAY_CLOSE &&
-		    next->stream == line->stream && next->level == line->level &&
-		    next->function == line->function) {
+		if (reader->is_waiting && reader->steps == next_step &&
+		    next->kind == REPLAY_CLOSE && next->stream == line->stream) {
 			line->kind = REPLAY_LEAF;
 			line->duration = next->duration;
+			line->has_duration = true;
 			line->result = next->result;
 			reader->is_waiting = false;
 		}

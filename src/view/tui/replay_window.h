@@ -21,7 +21,8 @@ struct replay_line {
 	uint32_t stream;
 	uint32_t function; // not of a comment
 	size_t level;
-	uint64_t duration; // of a leaf or a close
+	uint64_t duration;
+	bool has_duration;
 	uint64_t caller_start; // the latest that its caller can have begun
 	char *text; // the arguments, or the comment; may be NULL
 	char *result; // may be NULL
