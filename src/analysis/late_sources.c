@@ -3,6 +3,14 @@
 #include "base/text.h"
 #include "symbols/source_lines.h"
 
+struct elf_file *open_same_build(const struct module *module)
+{
+	_cleanup_elf_file_ struct elf_file *file = NULL;
+
+	error_free(elf_file_open(module->path, &file));
+	return file && text_equal(file->build_id, module->build_id) ? take_ptr(file) : NULL;
+}
+
 static bool has_code(const struct function *function)
 {
 	return function->kind == FUNCTION_NATIVE || function->kind == FUNCTION_PAIRED;
@@ -11,10 +19,11 @@ static bool has_code(const struct function *function)
 static void read_module(struct catalog *catalog, size_t id)
 {
 	const struct module *module = &catalog->modules.items[id];
-	_cleanup_elf_file_ struct elf_file *file = NULL;
+	// Without a build id, the file may have been rebuilt since.
+	_cleanup_elf_file_ struct elf_file *file = *module->build_id ? open_same_build(module) :
+								       NULL;
 
-	error_free(elf_file_open(module->path, &file));
-	if (!file || !*file->build_id || !text_equal(file->build_id, module->build_id))
+	if (!file)
 		return;
 
 	_cleanup_source_lines_ struct source_lines *lines = source_lines_create(file);

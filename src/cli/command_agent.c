@@ -8,7 +8,7 @@ struct error *command_agent(struct settings *settings, int *status)
 				 settings->has_trace };
 	const struct filter_options *options = &orders.filters;
 	const char *advice =
-		"-p can change -F, -N, -C, -H, -T, -D, -t and --trace, but no value or if:";
+		"-p can change -F, -N, -C, -H, -T, -D, -t and --trace; values go with -T";
 	_cleanup_filters_ struct filters checked;
 
 	TRY(filters_init(&checked, options));
@@ -19,8 +19,7 @@ struct error *command_agent(struct settings *settings, int *status)
 
 	bool has_other = options->start.set || options->stop.set || options->least_size ||
 			 settings->record.patches.count || settings->record.values.rules.count ||
-			 settings->record.values.known || checked.captures ||
-			 (checked.actions & ACTION_CONDITION);
+			 settings->record.values.known;
 
 	array_for_each(rule, &options->rules)
 		has_other |= !strchr("FNCHT", rule->option);

@@ -97,8 +97,10 @@ static SETTER(add_to_list)
 SETTER(set_count)
 {
 	uint64_t count;
+	bool may_be_zero = option->offset == AT(replay.column_offset) ||
+			   option->offset == AT(record.priority);
 
-	TRY(parse_number(value, option->offset != AT(replay.column_offset), INT32_MAX, &count));
+	TRY(parse_number(value, !may_be_zero, INT32_MAX, &count));
 	FIELD(uint32_t) = count;
 	return NULL;
 }

@@ -9,7 +9,7 @@
 
 #define ACTION_LIST                                                                               \
 	"depth=N, time=TIME, size=N, trace, trace_on, trace_off, filter, notrace, hide, finish, " \
-	"color=COLOR, backtrace, read=WHAT, if:CONDITION, argN, fpargN, retval, clear"
+	"color=COLOR, backtrace, callsite, read=WHAT, if:CONDITION, argN, fpargN, retval, clear"
 
 // After the digits, if more follows; else the number as a whole is wrong.
 static const char *end_of_number(const char *text, const char *digits)
@@ -109,6 +109,7 @@ static const struct action_syntax {
 	{ "hide", ACTION_HIDE },
 	{ "finish", ACTION_FINISH },
 	{ "backtrace", ACTION_BACKTRACE },
+	{ "callsite", .captures = CAPTURE_CALLSITE },
 	{ "recover" }, // uftrace needs it to let a function unwind its stack; we never do
 };
 
@@ -231,6 +232,7 @@ static struct error *parse_named_action(struct rule *rule, const struct action_s
 						       value ? "takes no" : "needs a"),
 					   "the actions are: " ACTION_LIST));
 	rule->treatment.action.flags |= syntax->flag;
+	rule->treatment.captures |= value ? 0 : syntax->captures;
 	return value ? syntax->parse_value(value, rule, blame) : NULL;
 }
 
@@ -249,7 +251,7 @@ struct error *parse_action(struct rule *rule, char *word, struct blame *blame)
 		rule_add_known_values(rule);
 		return NULL;
 	}
-	if (text_equal(word, "kernel") || text_equal(word, "callsite"))
+	if (text_equal(word, "kernel"))
 		return blame_on(blame, word,
 				error_hint(error_usage("the action '%s' is not built yet", word),
 					   "the actions so far are: " ACTION_LIST));

@@ -123,6 +123,20 @@ static void give_readings(struct annotator *annotator, struct raw_values values,
 		annotator_forget(annotator, values.depth);
 }
 
+static void give_callsite(struct annotator *annotator, uint64_t return_address, uint64_t time,
+			  struct events *out)
+{
+	struct captures *captures = annotator->captures;
+	const char *place =
+		callsites_describe(&captures->callsites, annotator->image, return_address);
+	size_t start = annotator->notes.count;
+
+	note_begin(&annotator->notes, NOTE_POINT, captures->callsite_type);
+	note_put_number(&annotator->notes, return_address);
+	note_put_string(&annotator->notes, place, strlen(place), false);
+	give_note(annotator, start, EVENT_POINT, time, out);
+}
+
 static inline const struct function_captures *plans_of(const struct annotator *annotator,
 						       uint32_t function)
 {
@@ -152,8 +166,12 @@ void annotator_enter(struct annotator *annotator, struct raw_values *values, uin
 		events_append(out, time, EVENT_UNMET, 0, 0);
 	give_note(annotator, start, EVENT_VALUES, time, out);
 	events_append(out, time, EVENT_ENTRY, values->function, 0);
-	if (unlikely(is_whole && plans->entry.plan.readings))
-		give_readings(annotator, *values, plans->entry.plan.readings, false, time, out);
+	if (likely(!is_whole || !plans->entry.plan.readings))
+		return;
+	if ((plans->entry.plan.readings & READS_CALLSITE) && values->words.count)
+		give_callsite(annotator, values->words.at[values->words.count - 1], time, out);
+	give_readings(annotator, *values, plans->entry.plan.readings & ~READS_CALLSITE, false, time,
+		      out);
 }
 
 void annotator_exit(struct annotator *annotator, struct raw_values *values, uint64_t time,

@@ -29,7 +29,7 @@ struct error *captures_add_rules(struct filters *filters, const struct value_opt
 bool captures_are_needed(const struct filters *filters, const struct value_options *options)
 {
 	return options->known || filters->captures || (filters->actions & ACTION_CONDITION) ||
-	       filters->watches_cpu || filters->watched.count;
+	       filters->watches_cpu || filters->watched.count || filters->options.may_change;
 }
 
 static uint32_t add_point_type(struct trace_writer *writer, const char *name,
@@ -72,6 +72,35 @@ static void add_reading_types(struct captures *captures, enum reading_kind kind)
 		fields[kind]);
 }
 
+static void add_callsite_type(struct captures *captures)
+{
+	struct trace_writer *writer = captures->options.writer;
+	struct type_member members[] = {
+		{ "callsite",
+		  trace_writer_add_type(writer,
+					&(struct value_type){ VALUE_UNSIGNED, FORMAT_HEXADECIMAL,
+							      sizeof(uint64_t) }) },
+		{ "from", trace_writer_add_type(writer, &(struct value_type){ VALUE_STRING,
+									      FORMAT_VERBATIM }) },
+	};
+
+	captures->callsite_type = trace_writer_add_type(
+		writer, &(struct value_type){ VALUE_STRUCT, .name = "callsite",
+					      .members = { members, ARRAY_SIZE(members) } });
+}
+
+static void add_trigger_types(struct captures *captures)
+{
+	uint32_t wanted = captures->rules->filters->captures;
+
+	for (unsigned kind = 0; kind < READING_KINDS; kind++) {
+		if (wanted & CAPTURE_FIRST_READING << kind)
+			add_reading_types(captures, kind);
+	}
+	if (wanted & CAPTURE_CALLSITE)
+		add_callsite_type(captures);
+}
+
 void captures_init(struct captures *captures, const struct value_options *options,
 		   struct trace_writer *writer, struct sieve_rules *rules,
 		   struct cookbook *cookbook)
@@ -86,11 +115,9 @@ void captures_init(struct captures *captures, const struct value_options *option
 		.rules = rules,
 		.cookbook = cookbook,
 		.pointers.demangle = filters->options.demangle,
+		.callsites = { rules->catalog, &captures->pointers, options->is_classic },
 	};
-	for (unsigned kind = 0; kind < READING_KINDS; kind++) {
-		if (filters->captures & CAPTURE_FIRST_READING << kind)
-			add_reading_types(captures, kind);
-	}
+	add_trigger_types(captures);
 	if (filters->watches_cpu)
 		captures->watch_types[WATCH_CPU] = add_point_type(
 			writer, "watch:cpu",
@@ -98,15 +125,20 @@ void captures_init(struct captures *captures, const struct value_options *option
 			(const char *[]){ "cpu", NULL });
 }
 
+static void free_plans(struct function_captures *plans)
+{
+	if (!plans)
+		return;
+	extraction_deinit(&plans->entry);
+	extraction_deinit(&plans->exit);
+	free(plans);
+}
+
 void captures_deinit(struct captures *captures)
 {
-	array_for_each(function, &captures->functions) {
-		if (!*function)
-			continue;
-		extraction_deinit(&(*function)->entry);
-		extraction_deinit(&(*function)->exit);
-		free(*function);
-	}
+	array_for_each(function, &captures->functions)
+		free_plans(*function);
+	callsites_deinit(&captures->callsites);
 	array_free(&captures->functions);
 	pointers_deinit(&captures->pointers);
 }
@@ -315,34 +347,79 @@ static struct function_captures *plan_function(struct captures *captures, uint32
 	if (has_values && kind != FUNCTION_PAIRED)
 		plan_values(captures, id, module, planned);
 	captures->paired += has_values && kind == FUNCTION_PAIRED;
-	planned->entry.plan.readings = planned->exit.plan.readings =
-		treatment->captures / CAPTURE_FIRST_READING;
+	planned->entry.plan.readings = treatment->captures / CAPTURE_FIRST_READING;
+	planned->exit.plan.readings = planned->entry.plan.readings & ~READS_CALLSITE;
 	if (!is_conditional)
 		planned->plain_entry = extraction_shorten(&planned->entry);
 	planned->plain_exit = extraction_shorten(&planned->exit);
 	publish_fetches(captures, &planned->entry);
 	publish_fetches(captures, &planned->exit);
-	captures->cookbook->recipes[id] =
-		(struct recipe){ planned->entry.plan, planned->exit.plan, planned->condition };
 	return planned;
+}
+
+// A running thread may read either plan at any moment, and must find its fetches there.
+static void publish_recipe(struct captures *captures, uint32_t id)
+{
+	struct function_captures none = {}, *planned = captures->functions.items[id] ?: &none;
+	struct recipe *recipe = &captures->cookbook->recipes[id];
+
+	__atomic_store(&recipe->entry, &planned->entry.plan, __ATOMIC_RELEASE);
+	__atomic_store(&recipe->exit, &planned->exit.plan, __ATOMIC_RELEASE);
+	recipe->condition = planned->condition;
+}
+
+static void current_module_init(struct current_module *module, struct elf_file *file,
+				const struct plan_site *sites, size_t site_count)
+{
+	*module = (struct current_module){ file };
+	for (size_t i = 0; i < site_count; i++) {
+		if (sites[i].kind <= SITE_MCOUNT_R13)
+			map_set(&module->late_hooks, sites[i].function, sites[i].address);
+	}
+}
+
+static void current_module_deinit(struct current_module *module)
+{
+	debug_types_deinit(&module->types);
+	map_deinit(&module->late_hooks);
 }
 
 void captures_add_functions(struct captures *captures, struct elf_file *file,
 			    const struct plan_site *sites, size_t site_count)
 {
-	struct current_module module = { file };
-
 	if (!captures->is_active)
 		return;
-	for (size_t i = 0; i < site_count; i++) {
-		if (sites[i].kind <= SITE_MCOUNT_R13)
-			map_set(&module.late_hooks, sites[i].function, sites[i].address);
-	}
+
+	_cleanup_(current_module_deinit) struct current_module module;
+
+	current_module_init(&module, file, sites, site_count);
 	array_extend(&captures->functions, 1);
-	for (uint32_t id = captures->functions.count; id < captures->rules->treatments.count; id++)
+	for (uint32_t id = captures->functions.count; id < captures->rules->treatments.count;
+	     id++) {
 		array_push(&captures->functions, plan_function(captures, id, &module));
-	debug_types_deinit(&module.types);
-	map_deinit(&module.late_hooks);
+		if (captures->functions.items[id])
+			publish_recipe(captures, id);
+	}
+}
+
+void captures_replace(struct captures *captures, struct elf_file *file,
+		      const struct plan_site *sites, size_t site_count, const uint32_t *functions,
+		      size_t count)
+{
+	_cleanup_(current_module_deinit) struct current_module module;
+
+	current_module_init(&module, file, sites, site_count);
+	add_trigger_types(captures);
+	for (const uint32_t *id = functions; id < functions + count; id++) {
+		struct function_captures *old = captures->functions.items[*id];
+
+		captures->functions.items[*id] = plan_function(captures, *id, &module);
+		if (old || captures->functions.items[*id]) {
+			publish_recipe(captures, *id);
+			captures->cookbook->recipes[*id].is_replaced = true;
+		}
+		free_plans(old);
+	}
 }
 
 void captures_warn_unmet(const struct captures *captures)

@@ -5,6 +5,7 @@
 #include "abi/capture.h"
 #include "abi/plan.h"
 #include "analysis/sieve.h"
+#include "record/callsites.h"
 #include "record/extraction.h"
 #include "record/record.h"
 
@@ -24,9 +25,11 @@ struct captures {
 	uint32_t fetches_used; // in the cookbook
 	ARRAY(struct function_captures *) functions; // by id; NULL for most
 	struct pointers pointers;
+	struct callsites callsites;
 
 	// The types of points.
 	uint32_t reading_types[READING_KINDS], difference_types[READING_KINDS];
+	uint32_t callsite_type;
 	uint32_t watch_types[WATCH_CPU + 1];
 	uint32_t failed_readings; // a bit for each kind that has been warned of
 	size_t troubles; // with specs
@@ -50,6 +53,11 @@ void captures_add_mapping(struct captures *captures, uint32_t image, uint32_t mo
 // and which has these sites.
 void captures_add_functions(struct captures *captures, struct elf_file *file,
 			    const struct plan_site *sites, size_t site_count);
+
+// For the agent: plans anew for these functions, which are all of `file`.
+void captures_replace(struct captures *captures, struct elf_file *file,
+		      const struct plan_site *sites, size_t site_count, const uint32_t *functions,
+		      size_t count);
 
 // At the end: warns of what was asked for and never found.
 void captures_warn_unmet(const struct captures *captures);

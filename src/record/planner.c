@@ -6,12 +6,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "record/libcalls.h"
+#include "record/naming.h"
 #include "record/providers.h"
-#include "symbols/debug_file.h"
 #include "symbols/decode.h"
 #include "symbols/return_address.h"
 #include "symbols/sites.h"
-#include "symbols/source_lines.h"
 
 struct planned_module {
 	char *identity; // of its file
@@ -29,16 +28,12 @@ struct planner {
 	const struct catalog *catalog;
 	struct sieve_rules *rules;
 	struct patching *patching;
-	struct outside_symbols *outside;
+	struct naming naming;
 	struct captures *captures;
 	struct providers providers;
 	ARRAY(struct planned_module) modules; // by id
 	struct map by_identity;
 	struct map exporters; // the name of an instrumented function to its module
-	// The last file that a single function was looked up in.
-	struct elf_file *open_file;
-	struct source_lines *open_lines;
-	uint32_t open_module;
 	struct source_lines
 		*lines; // of the file whose functions are being added, if they are wanted
 };
@@ -54,7 +49,10 @@ struct planner *planner_create(const struct record_options *options, struct trac
 	planner->catalog = trace_writer_catalog(writer);
 	planner->rules = rules;
 	planner->patching = patching;
-	planner->outside = outside;
+	planner->naming.outside = outside;
+	planner->naming.wants_lines = options->source_lines || options->values.known ||
+				      rules->filters->locations.count ||
+				      (rules->filters->captures & CAPTURE_VALUES);
 	planner->captures = captures;
 	array_extend(&planner->modules, 1);
 	return planner;
@@ -73,8 +71,7 @@ void planner_free(struct planner *planner)
 	map_deinit(&planner->by_identity);
 	map_deinit(&planner->exporters);
 	providers_deinit(&planner->providers);
-	source_lines_free_pointer(&planner->open_lines);
-	elf_file_close_pointer(&planner->open_file);
+	naming_deinit(&planner->naming);
 	free(planner);
 }
 
@@ -107,19 +104,6 @@ void planner_match_again(struct planner *planner)
 	sieve_rules_update(planner->rules);
 	for (size_t id = 1; id < planner->rules->treatments.count; id++)
 		decorate(planner, id);
-}
-
-// Gives the module's source lines, or NULL if they are not wanted.
-static struct source_lines *read_names(struct planner *planner, uint32_t id, struct elf_file *file)
-{
-	const struct filters *filters = planner->rules->filters;
-
-	debug_file_read_functions(file);
-	outside_symbols_name_file(planner->outside, file, planner->catalog->modules.items[id].path);
-	if (planner->options->source_lines || filters->locations.count ||
-	    (filters->captures & CAPTURE_VALUES) || planner->options->values.known)
-		return source_lines_create(file);
-	return NULL;
 }
 
 static uint32_t intern_function(struct planner *planner, uint32_t module,
@@ -346,7 +330,7 @@ static void plan_module(struct planner *planner, uint32_t id, struct elf_file *f
 			(is_program || (options->nested_library_calls && !is_system_library(file)));
 
 	_cleanup_source_lines_ struct source_lines *lines =
-		instrumented ? read_names(planner, id, file) : NULL;
+		instrumented ? naming_read(&planner->naming, file, patch.path) : NULL;
 
 	planner->lines = lines;
 	if (has_hooks(file))
@@ -445,6 +429,12 @@ void planner_plan(struct planner *planner, uint32_t id, uint32_t image, uint32_t
 	mailbox->plan = plan;
 }
 
+const struct plan_site *planner_sites(const struct planner *planner, uint32_t id, size_t *count)
+{
+	*count = planner->modules.items[id].sites.count;
+	return planner->modules.items[id].sites.items;
+}
+
 void planner_give_moved_code(const struct planner *planner, uint32_t id, uint32_t offset,
 			     struct mailbox *mailbox)
 {
@@ -456,50 +446,22 @@ void planner_give_moved_code(const struct planner *planner, uint32_t id, uint32_
 		       MIN(code->count - offset, MAILBOX_BYTES));
 }
 
-static struct symbol find_symbol(struct planner *planner, uint32_t id, uint64_t address)
-{
-	struct symbol unnamed = { .address = address };
-
-	if (id && planner->open_module != id) {
-		source_lines_free_pointer(&planner->open_lines);
-		elf_file_close_pointer(&planner->open_file);
-		planner->open_lines = NULL;
-		planner->open_file = NULL;
-		planner->open_module = id;
-		// The location may lead through a process that has ended.
-		error_free(elf_file_open(planner->modules.items[id].location, &planner->open_file));
-		if (!planner->open_file)
-			error_free(elf_file_open(planner->catalog->modules.items[id].path,
-						 &planner->open_file));
-	}
-	if (!id || !planner->open_file)
-		return unnamed;
-	if (!planner->open_file->has_functions)
-		planner->open_lines = read_names(planner, id, planner->open_file);
-	planner->lines = planner->open_lines;
-
-	// In a program that is not position-independent, a PLT entry stands for its function.
-	const struct import *import = find_plt_import(planner->open_file, address);
-	const struct symbol *symbol = elf_file_function_at(planner->open_file, address);
-
-	if (import)
-		return (struct symbol){ .address = address + 1, .name = import->name };
-	return symbol ? *symbol : unnamed;
-}
-
 struct plan_site planner_identify(struct planner *planner, uint32_t id, uint64_t address)
 {
 	id = id < planner->modules.count ? id : 0;
 
-	struct symbol symbol = find_symbol(planner, id, address);
+	struct symbol symbol = naming_find(&planner->naming, id,
+					   planner->modules.items[id].location,
+					   planner->catalog->modules.items[id].path, address);
 	struct plan_site site = { .address = address, .kind = SITE_FUNCTION };
 	bool paired = symbol.address == address || !symbol.size;
 
+	planner->lines = planner->naming.lines;
 	assign_function(planner, &site,
 			intern_function(planner, id, &symbol,
 					paired ? FUNCTION_PAIRED : FUNCTION_NATIVE));
 	planner->lines = NULL;
-	captures_add_functions(planner->captures, id ? planner->open_file : NULL, NULL, 0);
+	captures_add_functions(planner->captures, planner->naming.file, NULL, 0);
 	array_for_each(known, &planner->modules.items[id].sites) {
 		if (known->address + known->length == address && known->kind <= SITE_FENTRY)
 			site.kind = known->kind;

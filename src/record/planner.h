@@ -21,6 +21,9 @@ bool planner_filters_early(const struct filters *filters);
 
 // After the filters have changed.
 void planner_match_again(struct planner *planner);
+// Valid until the next module is added.
+const struct plan_site *planner_sites(const struct planner *planner, uint32_t module,
+				      size_t *count);
 
 // Reads the file at `location`, whose name in the trace is `path`. *module is 0 if the file is
 // not the one loaded, whose dynamic section is at `dynamic`.

@@ -1,5 +1,6 @@
 // Carries out the orders that the agent receives. With -g the runtime leaves every filter to the
-// recorder's sieve, so nothing in the program has to change.
+// recorder's sieve, and looks in the cookbook for recipes that were replaced. So no code in the
+// program has to change.
 #pragma once
 
 #include "record/agent.h"

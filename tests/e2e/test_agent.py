@@ -115,6 +115,33 @@ def test_a_backtrace_trigger(steered):
     assert "/* [ 2] quick */" in graph()
 
 
+@pytest.mark.parametrize("flags, options", [(["-pg"], []), ([], ["-P", "."])],
+                         ids=["pg", "patched"])
+def test_values_can_be_asked_for_and_dropped(steered, flags, options):
+    with steered(*options, "-A", "quick@arg1/x", flags=flags) as program:
+        for order in ("inner@arg1,retval", "inner@clear=retval;quick@clear",
+                      "inner@clear,auto-args", "inner@clear;inner@callsite,read=page-fault",
+                      "inner@clear"):
+            program.round()
+            program.send("-T", order)
+        program.round()
+    lines = [line.strip() for line in graph("--srcline", "--no-comment")]
+    assert [line for line in lines if line.startswith("inner")] == [
+        "inner();", "inner(2) = 2;", "inner(3);", "inner(4) = 4;", "inner() {", "inner();"]
+    assert [line for line in lines if line.startswith("quick")][:3] == [
+        "quick(0x1) {", "quick(0x2) {", "quick() {"]
+    text = "\n".join(graph())
+    assert text.count("steered.c:17 */") == text.count("diff:page-fault") == 1
+
+
+def test_a_condition_can_be_added(steered):
+    with steered() as program:
+        program.send("-N", "quick@if:arg1==2")
+        for _ in range(3):
+            program.round()
+    assert round_counts() == times(ROUND, ["one_round", "slow"], ROUND)
+
+
 def test_the_socket_is_the_owners_alone(steered):
     with steered("--keep-pid") as program:
         assert program.pid == program.process.pid

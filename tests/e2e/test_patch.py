@@ -246,3 +246,22 @@ def test_hard_cases_without_hooks(build, case, cc):
 def test_scenarios_without_hooks(build, source, scenario, cc):
     check(f"guest/{source}", build(f"guest/{source}", "-O2", *SAMPLES[source], cc=cc), scenario,
           options=PATCH_ALL)
+
+
+@pytest.mark.parametrize("kind", tiers([(kind,) for kind in KINDS], lambda kind: kind == "plain"))
+def test_values_of_patched_functions(build, kind):
+    cc, flags = KINDS[kind]
+    record_unharmed(build("patch/tree.c", "-g", *flags, cc=cc),
+                    options=["-P", ".", "-A", "branch;leaf", "-R", "main", "--no-libcall"])
+    assert graph("-F", "main")[1:4] == ["  branch(2) {", "    leaf(0);", "    leaf(1);"]
+    assert graph("-F", "main")[-1] == "} = 0; /* main */"
+
+
+@pytest.mark.parametrize("spec", [".@arg1,retval", ".@arg1/s,fparg1,retval/s", ".@arg1,callsite"])
+def test_values_keep_every_register(build, spec):
+    record_patched(build_shapes(build), options=["-P", ".", "-T", spec])
+    if spec == ".@arg1,retval":
+        assert [line.strip() for line in graph() if "fit_tiny" in line] == [
+            f"fit_tiny({number}) = {number};" for number in range(0, 15, 3)]
+    record_patched(build("patch/kept_registers.c", "-O2"), options=["-P", ".", "-T", spec])
+    assert counts()["twice"] == 50000

@@ -67,7 +67,8 @@ def random_function(rng, number):
         elif kind < 0.35:
             lines.append(rng.choice(["call shared", "call *pointer(%rip)"]))
         elif kind < 0.45 and callee:
-            way = rng.choice([f"call f{callee}", f"jmp f{callee}", f"call *table+{8 * callee}(%rip)"])
+            way = rng.choice([f"call f{callee}", f"jmp f{callee}",
+                              f"call *table+{8 * callee}(%rip)"])
             lines += ["decq fuel(%rip)", f"js {ahead}", f"incq calls+{8 * callee}(%rip)", way]
         else:
             lines.append(rng.choice(PLAIN))

@@ -18,7 +18,8 @@ def steered(build):
 
 @pytest.mark.parametrize("flags, options", [(HOOKS["pg"], []), (HOOKS["fentry"], []),
                                             ([], ["-P", "."])], ids=["pg", "fentry", "patched"])
-@pytest.mark.parametrize("filters", [[], ["-D", "2"], ["-N", "leaf"], ["-F", "branch"]], ids=" ".join)
+@pytest.mark.parametrize("filters", [[], ["-D", "2"], ["-N", "leaf"], ["-F", "branch"]],
+                         ids=" ".join)
 def test_estimated_returns_give_the_same_graph(build, flags, options, filters):
     program = build("patch/tree.c", "-O1", *flags)
     callsight("record", "-d", "exact", *options, *filters, program)
@@ -53,7 +54,8 @@ def test_estimated_returns_in_hard_cases(build, case):
 def test_keep_pid(steered):
     # Its output goes to a file, so that nothing waits for the recorder but `report` itself.
     with open("out", "w") as out, subprocess.Popen(
-            [CALLSIGHT, "record", "--keep-pid", steered], stdin=subprocess.PIPE, stdout=out) as kept:
+            [CALLSIGHT, "record", "--keep-pid", steered], stdin=subprocess.PIPE,
+            stdout=out) as kept:
         kept.communicate(b"rr", timeout=20)
     assert kept.returncode == 3
     assert Path("out").read_text() == f"{kept.pid} childless\ndone\ndone\n"
@@ -95,11 +97,19 @@ def test_max_stack_that_is_not_reached(build):
     assert counts()["leaf"] == 5
 
 
+def test_rt_prio_is_for_the_recorder_alone():
+    result = callsight("record", "--force", "--rt-prio=3", "sh", "-c",
+                       "/bin/true; cut -d' ' -f40 /proc/$PPID/stat /proc/$$/stat")
+    if "cannot run at priority" in result.stderr:
+        pytest.skip("this user may not run in real time")
+    assert result.stdout == "3\n0\n"
+
+
 def test_the_options_for_uftraces_internals(orchard):
     Path("lib").mkdir()
     shutil.copy(BUILD / "libcallsight.so", "lib")
     callsight("record", "-d", "plain", orchard)
     err = callsight("record", "-v", "--libmcount-path=lib", "--libmcount-single", "--no-pltbind",
-                    "--num-thread=2", "-b", "4M", "--rt-prio=1", orchard).stderr
+                    "--num-thread=2", "-b", "4M", "--rt-prio=0", orchard).stderr
     assert f"the runtime is {Path('lib/libcallsight.so').resolve()}" in err
     assert graph() == graph("-d", "plain")

@@ -1,4 +1,4 @@
-"""--srcline, -L, -Z and --libname."""
+"""--srcline, call sites, -L, -Z and --libname."""
 import json
 import re
 import shutil
@@ -85,8 +85,36 @@ def test_the_same_as_uftrace(recording, showing):
     debian_uftrace("record", "-d", "theirs", "--no-event", *recording, program)
     as_uftrace("record", *recording, program)
     ours, theirs = ([line for line in lines if not line.startswith("__")] for lines in (
-        graph(*showing, command=as_uftrace), graph("-d", "theirs", *showing, command=debian_uftrace)))
+        graph(*showing, command=as_uftrace),
+        graph("-d", "theirs", *showing, command=debian_uftrace)))
     assert ours == theirs != []
+
+
+@pytest.mark.parametrize("flags, options", [
+    (["-pg"], []), (["-finstrument-functions"], []), ([], ["-P", "."])],
+    ids=["pg", "paired", "patched"])
+def test_call_sites(flags, options):
+    callsight("record", *options, "--srcline", "-T", "branch@callsite", "-T", "printf@callsite",
+              "-H", "leaf", compile_here("-g", *flags))
+    Path("tree").unlink()
+    here = Path.cwd()
+    assert graph("-F", "main")[1:4] == [f"  branch(); /* from {here}/app/tree.c:29 */",
+                                        f"  branch(); /* from {here}/app/tree.c:30 */",
+                                        f"  printf(); /* from {here}/app/tree.c:31 */"]
+    assert graph("--srcline", "-F", "branch", "--no-merge")[0] == \
+        "branch() { /* app/tree.c:20 from app/tree.c:29 */"
+    assert graph("--no-callsite", "-F", "branch") == ["branch();"] * 2
+    assert callsight("dump").stdout.count("callsite=0x") == 3
+
+
+def test_a_call_site_without_debug_information_and_with_values():
+    program = compile_here()
+    code = run("objdump", "--disassemble=main", program).stdout
+    start = int(re.search(r"(\w+) <main>:", code)[1], 16)
+    after = int(re.search(r"call .*<branch>\n *(\w+):", code)[1], 16)
+    text = callsight("-P", "branch", "-f", "none", "-T", "branch@callsite,arg1", "-t", "1ns",
+                     program).stdout
+    assert f"branch(2); /* from main+{after - start:#x} */" in text
 
 
 PART = {"part_start": 1, "part_entry": 1, "part_inner": 3}

@@ -12,7 +12,8 @@ from guest import record_unharmed
 from harness import callsight, counts, debian_uftrace, need, run
 
 TREE = {"main": 1, "branch": 2, "leaf": 5}
-HOW = {"patched": ([], ["-P", "."]), "pg": (["-pg"], []), "paired": (["-finstrument-functions"], [])}
+HOW = {"patched": ([], ["-P", "."]), "pg": (["-pg"], []),
+       "paired": (["-finstrument-functions"], [])}
 
 
 def strip(program, *options):
