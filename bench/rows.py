@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from bench import export_rows, patch_rows, probe_rows, screen_rows
+from bench import export_rows, patch_rows, probe_rows, screen_rows, value_rows
 from bench.lab import Lab, Trace
 from bench.process import Run
 from bench.table import Row, at_most, times_less, under
@@ -128,6 +128,7 @@ GROUPS: dict[str, Callable[[Lab, Workloads], Iterator[Row]]] = {
     "call-fib": call_fib,
     "call-duktape": call_duktape,
     "call-patched": patch_rows.call_patched,
+    "call-values": value_rows.call_values,
     "plan-node": patch_rows.plan_node,
     "record": record,
     "empty": empty,

@@ -18,6 +18,7 @@ SOURCES = {
     "duktape": [BENCH / "duktape_main.c", DUKTAPE / "duktape.c"],
     "empty": [BENCH / "empty.c"],
     "fib": [BENCH / "fib.c"],
+    "fib_pair": [BENCH / "fib_pair.c"],
 }
 
 

@@ -35,6 +35,11 @@ static inline bool spec_is_result(const struct value_spec *spec)
 	return spec->subject == SPEC_RESULT || spec->subject == SPEC_KNOWN_RESULT;
 }
 
+static inline bool spec_is_known(const struct value_spec *spec)
+{
+	return spec->subject == SPEC_KNOWN_ARGUMENTS || spec->subject == SPEC_KNOWN_RESULT;
+}
+
 // Whether the word is meant as a value, and not as an action or a module.
 bool is_value_spec(const char *word);
 

@@ -25,7 +25,8 @@ static bool is_same_value(const struct wanted_value *a, const struct wanted_valu
 	       !a->spec.places[0].kind == !b->spec.places[0].kind;
 }
 
-// A later spec replaces an earlier one in its place, but a pattern does not replace a name.
+// A later spec replaces an earlier one in its place. But a pattern does not replace a name, nor a
+// known pointer one that is followed.
 static void add_value(struct builder *builder, struct wanted_value value)
 {
 	struct wanted_values *list = spec_is_result(&value.spec) ? &builder->wanted->result :
@@ -37,7 +38,8 @@ static void add_value(struct builder *builder, struct wanted_value value)
 
 		if (!is_repeated && !is_same_value(earlier, &value))
 			continue;
-		if (value.spec.is_exact || !earlier->spec.is_exact)
+		if ((value.spec.is_exact || !earlier->spec.is_exact) &&
+		    !(earlier->target && spec_is_known(&value.spec)))
 			*earlier = value;
 		return;
 	}
@@ -237,22 +239,32 @@ static void add_spec(struct builder *builder, const struct value_spec *spec)
 	add_value(builder, value);
 }
 
+// Whether the specs for one end of the call, if there are any, do no more than follow pointers.
+static bool only_follow(const struct value_specs *specs, bool of_result)
+{
+	array_for_each(spec, specs) {
+		if (spec_is_result(spec) == of_result && spec->format != FORMAT_FOLLOW)
+			return false;
+	}
+	return true;
+}
+
 struct error *wanted_init(struct wanted *wanted, const struct value_specs *specs,
 			  bool known_by_default, const struct knowledge *knowledge)
 {
 	struct builder builder = { wanted, knowledge };
 
 	*wanted = (struct wanted){};
+	if (known_by_default && only_follow(specs, false))
+		add_all_known(&builder, (struct value_spec){ SPEC_KNOWN_ARGUMENTS });
+	if (known_by_default && only_follow(specs, true))
+		add_all_known(&builder, (struct value_spec){ SPEC_KNOWN_RESULT });
 	array_for_each(spec, specs) {
-		if (spec->subject == SPEC_KNOWN_ARGUMENTS || spec->subject == SPEC_KNOWN_RESULT)
+		if (spec_is_known(spec))
 			add_all_known(&builder, *spec);
 		else
 			add_spec(&builder, spec);
 	}
-	if (known_by_default && !wanted->arguments.count)
-		add_all_known(&builder, (struct value_spec){ SPEC_KNOWN_ARGUMENTS });
-	if (known_by_default && !wanted->result.count)
-		add_all_known(&builder, (struct value_spec){ SPEC_KNOWN_RESULT });
 	array_for_each(value, &wanted->arguments) {
 		for (struct place *place = value->parameter.places;
 		     place < value->parameter.places + MOST_PLACES; place++) {

@@ -198,6 +198,10 @@ struct frame *entry_open(struct thread *thread, const struct entry *entry, uint1
 {
 	struct frame contents;
 
+	if (process.finishing) {
+		controls_finish(thread);
+		return NULL;
+	}
 	// The frame that was jumped from is another thread's.
 	if (is_tail_call(entry) && *entry->linkage.bp != (uintptr_t)thread->top)
 		return NULL;
@@ -223,10 +227,8 @@ struct frame *entry_open(struct thread *thread, const struct entry *entry, uint1
 
 	if (!is_silent && process.settings.watches)
 		watches_log(thread);
-	if (actions & ACTION_FINISH) {
-		controls_finish(thread->now);
-		process_stop(TROUBLE_NONE);
-	}
+	if (actions & ACTION_FINISH)
+		controls_finish(thread);
 	return frame;
 }
 
@@ -238,7 +240,7 @@ static inline bool prepare_event(const struct thread *thread, struct change *cha
 	change->event = RAW_EVENT(code, now);
 	if (unlikely(process.settings.switched) &&
 	    (thread->tracing_off != process.pool->tracing_off || process.pool->finish_ticks ||
-	     (process.settings.watches && watches_differ(thread))))
+	     process.finishing || (process.settings.watches && watches_differ(thread))))
 		return false;
 	return change->position < thread->limit && thread->epoch == epoch_of(now);
 }
@@ -403,6 +405,8 @@ void call_end(struct thread *thread, struct frame *frame, const struct registers
 		call_log_end(thread, thread->top, registers);
 		stacks_pop(thread, RAW_EXIT);
 	}
+	if (process.finishing)
+		controls_finish(thread);
 }
 
 void call_returned(void *unused, struct registers *registers)

@@ -16,7 +16,7 @@ static struct watch {
 } watches[MOST_WATCHED];
 static size_t watch_count;
 
-void controls_finish(uint64_t now)
+static void end_recording(uint64_t now)
 {
 	uint64_t never = 0;
 
@@ -24,20 +24,30 @@ void controls_finish(uint64_t now)
 	recorder_wake();
 }
 
-// Every hook looks at the pool's switches, so this need not touch any thread.
-static void on_signal(int number)
+void controls_finish(const struct thread *thread)
+{
+	end_recording(thread->now);
+	process_stop(TROUBLE_NONE);
+}
+
+// Every hook looks at the switches, so this need not touch any thread. A program that signals
+// itself is in a call of raise() or kill(), which is left to return first, as with uftrace.
+static void on_signal(int number, siginfo_t *info, void *context)
 {
 	uint32_t action = process.settings.signal_actions[number];
 
-	if (action == ACTION_FINISH)
-		controls_finish(read_clock());
-	else
+	if (action != ACTION_FINISH)
 		process.pool->tracing_off = action == ACTION_TRACE_OFF;
+	else if (info->si_code <= SI_USER && info->si_pid == system_call(getpid))
+		process.finishing = true;
+	else
+		end_recording(read_clock());
 }
 
 void controls_take_signals(void)
 {
-	struct kernel_action action = { on_signal, SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER,
+	struct kernel_action action = { on_signal,
+					SA_SIGINFO | SA_RESTART | SA_ONSTACK | ACTION_HAS_RESTORER,
 					cpu_return_from_signal };
 
 	for (int number = 1; number < SIGNAL_NUMBERS; number++) {

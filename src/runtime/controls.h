@@ -6,8 +6,8 @@
 // Takes the signals that are triggers, until the program takes them itself.
 void controls_take_signals(void);
 
-// Ends the recording of every process. The calls that are open at `now` stay open in the trace.
-void controls_finish(uint64_t now);
+// With the thread acquired: ends the recording of every process at the thread's time.
+void controls_finish(const struct thread *thread);
 
 // Starts to watch the variables of a module that is never unloaded.
 void watches_add_module(uint32_t module, uintptr_t bias);

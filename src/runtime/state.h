@@ -154,6 +154,7 @@ struct process {
 	struct pool_settings settings;
 	bool stopped;
 	_Atomic bool fibers_seen;
+	_Atomic bool finishing; // the recording ends after the next exit, or before the next entry
 	uint32_t image;
 	uint32_t generation; // counts forks
 	uint32_t task_flags;

@@ -13,6 +13,7 @@ enum { LARGEST_COUNT = 100000 };
 #define COLOR_STRING "\033[35m"
 #define COLOR_CONSTANT "\033[94m"
 #define COLOR_NAME "\033[36m"
+#define COLOR_BOLD "\033[1m"
 #define COLOR_OFF "\033[0m"
 
 static void put(struct buffer *text, const char *part)
@@ -162,7 +163,8 @@ static void put_enum(struct buffer *text, const struct value *value, unsigned st
 	for (const struct type_member *flag;
 	     combines && rest > 0 && (flag = largest_flag(value->type, rest));
 	     rest &= ~flag->number) {
-		put(text, rest == value->integer ? "" : "|");
+		if (rest != value->integer)
+			put(text, style & VALUES_COLORED ? COLOR_BOLD "|" COLOR_OFF : "|");
 		put_constant(text, flag->name, style);
 	}
 	if (rest == value->integer) {
@@ -206,6 +208,15 @@ static void put_string(struct buffer *text, const struct value *value, unsigned 
 	put(text, quote);
 	put(text, *quote && value->type->format == FORMAT_STD_STRING ? "s" : "");
 	put(text, value->is_cut && !classic ? "..." : "");
+	put_color(text, COLOR_OFF, style);
+}
+
+static void put_character(struct buffer *text, char character, unsigned style)
+{
+	put_color(text, COLOR_STRING, style);
+	put(text, "'");
+	put_escaped(text, &character, 1, style & VALUES_CLASSIC ? 0 : '\'');
+	put(text, "'");
 	put_color(text, COLOR_OFF, style);
 }
 
@@ -274,10 +285,7 @@ void value_format(struct buffer *text, const struct value *value, unsigned style
 		put_integer(text, value, style);
 		break;
 	case VALUE_CHARACTER:
-		put(text, "'");
-		put_escaped(text, &(char){ (char)value->integer }, 1,
-			    style & VALUES_CLASSIC ? 0 : '\'');
-		put(text, "'");
+		put_character(text, (char)value->integer, style);
 		break;
 	case VALUE_ENUM:
 		put_enum(text, value, style);

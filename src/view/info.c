@@ -134,6 +134,9 @@ void info_print(const struct trace *trace, struct output *out)
 	print_task_list(trace, out);
 	print_item("# ", "exe image", program->path, out);
 	print_item("# ", "build id", *program->build_id ? program->build_id : NULL, out);
+	print_item("# ", "arguments", catalog_text(catalog, "arguments"), out);
+	print_item("# ", "return values", catalog_text(catalog, "return_values"), out);
+	print_item("# ", "auto-args", catalog_text(catalog, "auto_args"), out);
 	print_item("# ", "pattern", catalog_text(catalog, "pattern"), out);
 	print_item("# ", "exit status", exit_status, out);
 	print_items(catalog, usage_items, ARRAY_SIZE(usage_items), out);

@@ -17,7 +17,7 @@ def masked(text):
         (r"TID +", "TID "),
         (r"^ +\| $", "<blank>"),
         (r"task: \d+", "task: <tid>"),
-        (r"\b[57][0-9a-f]{11}\b", "<address>"),
+        (r"\b(0x)?[57][0-9a-f]{11}\b", "<address>"),
         (r"(?<=[=>] )\d+/(.*time) .*", r"<tid>/\1"),
         (r"\(from \S+", "(from"),
     ]:
@@ -89,6 +89,38 @@ def test_report_layouts(both, orchard):
     for options in ["", "-f call", "--diff-policy full"]:
         assert_same(both, f"report --diff uftrace.data.old -s func {options}")
     assert_same(both, "live --report -s func", orchard)
+
+
+def test_known_values(both, build):
+    both("record -a", build("values/library.c", "-w", "-pg", "-fno-builtin"))
+    for options in ["", "--no-merge", "--no-comment", "--no-args", "--flat", "-f none --color=yes"]:
+        assert_same(both, f"replay {options}")
+    both("record -a -F 'many|copy|nest|mix'", build("values/shapes.c", "-g", "-pg"))
+    assert_same(both, "replay")
+
+
+def test_value_specs(both, build):
+    for options in [
+        "-A many@arg2,arg1/x,arg7/i,arg8/s -R many@retval/u", "-A many@arg1%rsi,arg2,arg1%stack+1",
+        "-A narrow@arg1/c,arg2/x8,arg3/i16,arg4/u32,arg4/d32%rcx,arg6/u -R narrow@retval/d16",
+        "-A reals@fparg1/32,fparg2,fparg1/80%stack+1 -R extended@retval/f80",
+        "-A point_at@arg1/p,arg3/p", "-A spill@arg1/t12:point%rdi+rsi,arg3", "-A many@arg0,arg2",
+        "-A many -A many@arg2/x", "-A many@arg2/x -A ^many", "-a -A many@arg2/x -F many",
+        "-T many@arg1,retval", "-A many@retval -R many@arg1",
+    ]:
+        assert_same(both, f"live --no-libcall {options}", build("values/shapes.c", "-g", "-pg"))
+
+
+def test_sizes_signals_and_info_on_values(both, build):
+    program = [build("values/steps.c", "-g", "-pg"), "100", "-", "2"]
+    for options in ["-T step@size=100", "-T main@size=60", "-Z 100 -T step@size=1"]:
+        assert_same(both, f"live {options}", *program[:2])
+    for options in ["", "--no-libcall"]:
+        both(f"record --signal SIGUSR1@finish -A step@arg1 -R count -a {options}", *program)
+        assert_same(both, "replay")
+    ours, theirs = ([line for line in text if re.match("# (arg|ret|auto)", line)]
+                    for text in both("info"))
+    assert ours == theirs and len(ours) == 3
 
 
 def test_threads_and_a_child(both, build):

@@ -1,11 +1,13 @@
 """Conditions, read=, size=, clear, -W, --signal and extern.dat, and mistakes in any spec."""
 import os
 import re
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import HOOKS, callsight, counts, events, graph, run
+from harness import CALLSIGHT, HOOKS, callsight, counts, events, graph, run
 
 
 @pytest.fixture(scope="session")
@@ -140,6 +142,16 @@ def test_the_watched_cpu_shows_where_it_changed(steps):
 def test_signals_switch_tracing(steps, options, expected):
     callsight("record", "-A", "step", *options, steps, 1, "-", 2, "+", 3, "-", 4)
     assert numbers_of("step") == expected
+
+
+def test_a_signal_from_outside_finishes_the_trace_of_a_program_that_waits(steps):
+    command = [CALLSIGHT, "record", "--signal", "SIGUSR1@finish", steps, "1", "w"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == b"waiting\n"
+        recorder.send_signal(signal.SIGUSR1)
+        assert recorder.wait(timeout=30) == 0
+        assert counts()["step"] == 1
+        assert recorder.communicate()[0] == b"done\n"
 
 
 def test_the_lines_of_extern_dat_appear_at_their_times(steps):

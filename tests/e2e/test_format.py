@@ -19,6 +19,13 @@ def test_a_version_1_trace_reads_as_it_always_has(name, command):
     assert [found[name] for name in ("main", "worker", "fiber", "child", "leaf")] == [1, 2, 1, 1, 7]
 
 
+@pytest.mark.smoke
+def test_a_trace_with_values_reads_as_it_always_has():
+    result = callsight("replay", "-d", TRACES / "values")
+    assert (result.stdout, result.stderr) == ((TRACES / "values.replay").read_text(), "")
+    assert 'describe(&item{id = 7, name = "bolt", weights = {0.500000, 2.000000}}' in result.stdout
+
+
 def test_a_reader_written_from_the_description_agrees():
     trace = TRACES / "version1"
     names, calls, times, stacks = files.function_names(trace), Counter(), Counter(), {}

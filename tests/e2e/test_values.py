@@ -104,6 +104,7 @@ def test_rust(build):
     ("-A choose -A choose@arg1/x32", "choose(0xffffffff, STICKY|EXECUTE|READ, ON);"),
     ("-A many@arg1/x -A ^many@arg2,arg1/u", "many(0x1, -2);"),
     ("-a -A choose@arg3", "choose(1) = BLACK;"),
+    ("-a -A point_at@arg2/*", "point_at(&text, &0, 0) = &table+0x8;"),
     ("-R choose", "choose() = BLACK;"),
     ("-T many@arg1,retval/i -T many@clear=arg", "many() = -9223372036854775808;"),
 ])

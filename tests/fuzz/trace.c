@@ -54,6 +54,8 @@ static const char *const command_lines[] = {
 	"dump --format=csv",
 	"dump --format=jsonl",
 	"dump --format=html",
+	"replay -N work@if:arg1>3 -t 5ns --event-full",
+	"report -F work@if:arg2&1 -T main@size=9",
 	"replay --fold",
 	"replay --slowest 3 work --fold",
 	"replay --slowest 3 leaf -t 1ns",

@@ -1,5 +1,6 @@
 // main() calls step(n) for each of its arguments. The argument `-` raises SIGUSR1 instead, `+`
-// raises SIGUSR2, and `c` closes every descriptor and moves to the next CPU that it may use.
+// raises SIGUSR2, `w` waits for the end of its input, and `c` closes every descriptor and moves to
+// the next CPU that it may use.
 #define _GNU_SOURCE
 #include <sched.h>
 #include <signal.h>
@@ -53,6 +54,13 @@ TRACED void move(int turn)
 	printf("%d\n", cpu);
 }
 
+TRACED void wait_for_input(void)
+{
+	puts("waiting");
+	fflush(stdout);
+	puts(getchar() == EOF && !ferror(stdin) ? "done" : "interrupted");
+}
+
 int main(int argument_count, char **arguments)
 {
 	for (int i = 1, moves = 0; i < argument_count; i++) {
@@ -60,6 +68,8 @@ int main(int argument_count, char **arguments)
 			raise(*arguments[i] == '-' ? SIGUSR1 : SIGUSR2);
 		else if (*arguments[i] == 'c')
 			move(moves++);
+		else if (*arguments[i] == 'w')
+			wait_for_input();
 		else
 			step(atoi(arguments[i]));
 	}

@@ -2,6 +2,8 @@
 // x87 registers, so they still hold what the program put there.
 #pragma once
 
+#include <signal.h>
+
 #include "runtime/arch/x86_64/cpu.h"
 
 enum { FLOAT_STACK_BYTES = 10 };
@@ -60,7 +62,7 @@ bool cpu_commit_words(struct thread *thread, const struct change *change, const 
 
 // The kernel's struct sigaction. Here a handler needs code of its own to return to.
 struct kernel_action {
-	void (*handler)(int);
+	void (*handler)(int number, siginfo_t *info, void *context);
 	unsigned long flags;
 	void (*restorer)(void);
 	uint64_t mask;
