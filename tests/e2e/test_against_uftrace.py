@@ -95,7 +95,7 @@ def test_known_values(both, build):
     both("record -a", build("values/library.c", "-w", "-pg", "-fno-builtin"))
     for options in ["", "--no-merge", "--no-comment", "--no-args", "--flat", "-f none --color=yes"]:
         assert_same(both, f"replay {options}")
-    both("record -a -F 'many|copy|nest|mix'", build("values/shapes.c", "-g", "-pg"))
+    both("record -a -F 'many|copy|nest|spill'", build("values/shapes.c", "-g", "-pg"))
     assert_same(both, "replay")
 
 

@@ -118,8 +118,8 @@ def test_counters_are_read_even_after_the_program_closes_them(steps, name, field
 @pytest.mark.parametrize("hooks", ["pg", "paired"])
 def test_a_watched_variable_shows_where_it_changed(build, hooks):
     program = build("values/steps.c", *HOOKS[hooks])
-    result = callsight("record", "--no-libcall", "-W", "var:total,var:too_large", "-W", "var:absent",
-                       program, 8, 0, 18)
+    result = callsight("record", "--no-libcall", "-W", "var:total,var:too_large",
+                       "-W", "var:absent", program, 8, 0, 18)
     assert graph("-F", "count") == [
         "count() {", "  /* watch:var (total=8) */", "} /* count */", "count();",
         "count() {", "  /* watch:var (total=1a) */", "} /* count */"]

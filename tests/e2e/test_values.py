@@ -163,6 +163,16 @@ def test_values_stay_with_their_calls_under_signals_threads_and_fibers(build, op
                     "measure": 3 * rounds, "yield": 1}
 
 
+def test_dropped_calls_are_counted_though_they_have_values(build):
+    """The program stops the recorder, and makes more calls than the pool has room for."""
+    result = callsight("record", "--when-full=drop", "--no-libcall", "-a",
+                       build("values/flood.c", "-g", "-O2", "-pg"))
+    lost = int(re.search(r"(\d+) calls were lost", result.stderr)[1])
+    found = counts()
+    assert lost and lost + found["negate"] + found["pick"] == int(result.stdout)
+    assert graph("-F", "negate@if:arg1>-3") == ["negate(-1) = 1;", "negate(-2) = 2;"]
+
+
 def test_library_calls_need_no_debug_information(build):
     callsight("record", "-a", build("values/library.c", "-w", "-pg", "-fno-builtin"))
     lines = calls()
@@ -185,8 +195,9 @@ def test_views_can_leave_values_out(shapes):
     assert calls("--no-args")[0] == "many();"
     assert graph("-D", 1, "--no-merge")[-2:] == ["main() {", "} = 0; /* main */"]
     assert graph("-D", 1, "--no-merge", "--no-comment")[-1] == "} = 0;"
-    assert callsight("live", "-f", "none", "-A", "many@arg1", "-T", "many@filter,backtrace,retval/x",
-                     shapes).stdout.endswith("many(1) = 0x8000000000000000;\n")
+    live = callsight("-f", "none", "-A", "many@arg1", "-T", "many@filter,backtrace,retval/x",
+                     shapes)
+    assert live.stdout.endswith("many(1) = 0x8000000000000000;\n")
 
 
 def test_scripts_get_typed_values(shapes, tmp_path):
@@ -217,5 +228,5 @@ def test_values_that_cannot_be_had_get_a_warning(build, flags, options, complain
 def test_an_argument_number_out_of_range(shapes):
     options = ["record", "--no-libcall", "-A", "many@arg0,arg2,arg107", shapes]
     assert "the argument number 0 is out of range" in callsight(*options, status=2).stderr
-    assert "WARN: -A 'many@arg0,arg2,arg107': the argument number 107" in as_uftrace(*options).stderr
+    assert "arg107': the argument number 107 is out of range" in as_uftrace(*options).stderr
     assert calls(command=as_uftrace)[0] == "many(-2);"
