@@ -37,9 +37,8 @@ void sieve_rules_deinit(struct sieve_rules *rules)
 
 static bool is_hidden(struct filters *filters, const struct function *function, const char *module)
 {
-	// A size trigger can lower the limit again, so then it is applied call by call.
-	bool is_small = function->size < filters->options.least_size &&
-			!(filters->actions & ACTION_SIZE) && function->kind != FUNCTION_METHOD;
+	bool is_small = function->kind != FUNCTION_METHOD &&
+			filters_find_too_small(filters, function->size, module);
 
 	return locations_hide(&filters->locations, function->source.path, function->source.base,
 			      module) ||

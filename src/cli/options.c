@@ -155,6 +155,8 @@ static SETTER(set_least_size)
 {
 	uint64_t size;
 
+	if (strchr(value, '@'))
+		return set_rule(settings, option, value);
 	TRY(parse_size(value, &size));
 	FIELD(uint32_t) = MIN(size, UINT32_MAX);
 	return NULL;

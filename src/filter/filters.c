@@ -121,8 +121,10 @@ static void sum_up_rules(struct filters *filters)
 		filters->captures |= last->treatment.captures;
 		return;
 	}
-	filters->actions = filters->options.least_size || filters->locations.count ? ACTION_HIDE :
-										     0;
+	filters->actions = filters->options.least_size || filters->locations.count ||
+					   filters->size_limits.count ?
+				   ACTION_HIDE :
+				   0;
 	array_for_each(rule, &filters->rules) {
 		if (rule != last && pattern_matches(&last->pattern, rule->pattern.text) &&
 		    (!last->module || text_equal(last->module, rule->module ?: "")))
@@ -186,8 +188,30 @@ static struct error *add_part(void *context, char *text, struct blame *blame)
 	return NULL;
 }
 
+// SIZE@MODULE
+static struct error *add_size_limit(void *context, char *text, struct blame *blame)
+{
+	struct filters *filters = context;
+	struct size_limit limit = { text };
+
+	strsep(&limit.module, "@");
+	TRY(blame_on(blame, text, parse_size(text, &limit.least)));
+	if (!limit.module || !*limit.module)
+		return blame_on(blame, limit.module ?: text + strlen(text),
+				error_hint(error_usage("no module is named"),
+					   "write SIZE, or SIZE@MODULE"));
+	limit.module = xstrdup(limit.module);
+	array_push(&filters->size_limits, limit);
+	filters->actions |= ACTION_HIDE;
+	return NULL;
+}
+
 struct error *filters_add(struct filters *filters, struct rule_text text)
 {
+	if (text.option == 'Z')
+		return text.only_captures ?
+			       NULL :
+			       parse_parts("-Z", text.text, ";", add_size_limit, filters);
 	if (text.option == 'L') {
 		filters->actions |= ACTION_HIDE;
 		return text.only_captures ? NULL :
@@ -221,6 +245,9 @@ void filters_deinit(struct filters *filters)
 		rule_deinit(rule);
 	array_free(&filters->rules);
 	locations_deinit(&filters->locations);
+	array_for_each(limit, &filters->size_limits)
+		free(limit->module);
+	array_free(&filters->size_limits);
 	array_free(&filters->signals);
 	strings_deinit(&filters->watched);
 	strings_deinit(&filters->passed_over);
@@ -266,6 +293,16 @@ static bool module_matches(const char *wanted, const char *module_path, bool is_
 	if (wanted && strcasecmp(wanted, "plt") == 0)
 		return is_library_call;
 	return !wanted || text_starts_with(path_name(module_path), wanted);
+}
+
+bool filters_find_too_small(const struct filters *filters, uint32_t size, const char *module_path)
+{
+	array_for_each(limit, &filters->size_limits) {
+		if (size < limit->least && module_matches(limit->module, module_path, false))
+			return true;
+	}
+	// A size trigger can lower this limit again, so then it is applied call by call.
+	return size < filters->options.least_size && !(filters->actions & ACTION_SIZE);
 }
 
 // Where two rules set the same thing, the later one wins. Exclusion wins over selection.

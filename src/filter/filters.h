@@ -43,7 +43,7 @@ struct treatment {
 
 enum { OPTION_SIGNAL = 's' };
 
-// The value of one -F, -N, -C, -H, -T, -L, -A, -R, -W or --signal.
+// The value of one -F, -N, -C, -H, -T, -L, -Z, -A, -R, -W or --signal.
 struct rule_text {
 	char option;
 	const char *text;
@@ -94,6 +94,10 @@ struct filters {
 	struct filter_options options; // its rules are not kept
 	ARRAY(struct rule) rules;
 	struct locations locations;
+	ARRAY(struct size_limit {
+		char *module; // a prefix of its file name
+		uint64_t least;
+	}) size_limits; // beside options.least_size, which is for every module
 	uint32_t actions; // every ACTION_* of any rule or signal
 	uint32_t captures; // likewise
 	ARRAY(struct signal_trigger) signals;
@@ -128,6 +132,8 @@ static inline struct scope filters_outermost_scope(const struct filters *filters
 // `name` is mangled. Notes which rules have matched.
 struct treatment filters_match(struct filters *filters, const char *name, const char *module_path,
 			       bool is_library_call);
+
+bool filters_find_too_small(const struct filters *filters, uint32_t size, const char *module_path);
 
 // Appends the values that the rules ask of a function, in order. They borrow the rules' strings.
 void filters_list_values(const struct filters *filters, const char *name, const char *module_path,

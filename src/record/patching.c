@@ -266,7 +266,7 @@ void module_patch_choose(struct module_patch *patch, const struct map *hooked)
 	suggest_names(patch);
 }
 
-static void report(const struct module_patch *patch)
+static void report(const struct module_patch *patch, unsigned keeping)
 {
 	size_t patched = 0, skipped = 0;
 
@@ -280,12 +280,19 @@ static void report(const struct module_patch *patch)
 		// Nobody misses these.
 		skipped += refusal && refusal != REFUSAL_PART && refusal != REFUSAL_PLUMBING &&
 			   function->address != patch->file->entry;
-		if (log_is_wanted(LOG_PATCH, refusal ? 1 : 2)) {
+
+		bool keeps_return = patch->findings[i].flags & keeping;
+
+		if (log_is_wanted(LOG_PATCH, refusal || keeps_return ? 1 : 2)) {
 			_cleanup_free_ char *name = shown_name(patch, function);
 
 			log_debug(LOG_PATCH, 1, "%s is %s%s", name,
 				  refusal ? "not patched: " : "patched",
-				  refusal ? refusal_text(refusal) : "");
+				  refusal ?
+					  refusal_text(refusal) :
+				  keeps_return ?
+					  ", but uses its return address, so its end is estimated" :
+					  "");
 		}
 	}
 	log_debug(LOG_PATCH, 1, "%s: %zu functions patched, %zu skipped", patch->path, patched,
@@ -320,7 +327,7 @@ void module_patch_finish(struct module_patch *patch)
 		if (site->kind == SITE_MOVED && (patch->findings[site->function].flags & keeping))
 			site->quirk = QUIRK_READS_RETURN;
 	}
-	report(patch);
+	report(patch, keeping);
 }
 
 void module_patch_describe(const struct module_patch *patch, struct plan *plan,

@@ -123,6 +123,8 @@ def test_patching_is_right_or_refused(build, flags):
     outcome = record_patched(build_shapes(build, *flags))
     assert outcome.reasons.keys() == REASONS.keys()
     assert all(REASONS[name] in reason for name, reason in outcome.reasons.items()), outcome.reasons
+    assert re.findall(r"(\w+) is patched, but uses its return", outcome.log) == [
+        "fit_return_address"]
     recorded = counts()
     assert {name: recorded.get(name) for name in SHAPES if "fit_" in name} == {
         **{name: 5 if name.startswith("fit_") else None for name in SHAPES if "fit_" in name},

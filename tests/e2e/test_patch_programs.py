@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, ROOT, counts, need, run
+from harness import PROGRAMS, ROOT, callsight, counts, need, run
 from patched import record_patched
 
 DUKTAPE = Path("/usr/share/duktape")
@@ -85,6 +85,12 @@ def test_a_conservative_collector_finds_the_frame_register(build):
     assert run(program).stdout == "found 1\n"
     assert "returns are not hooked" in record_patched(program).log
     assert counts("--no-libcall") == {"main": 1, "hold": 1, "GC_malloc": 1}
+
+
+def test_a_collector_that_is_not_known_needs_estimated_returns(build):
+    program = build("patch/collected.c", "-O2", "-DGC_malloc=collect")
+    assert callsight("record", "-P", ".", program).stdout == "found 0\n"
+    assert callsight("record", "-P", ".", "-e", program).stdout == "found 1\n"
 
 
 @pytest.fixture

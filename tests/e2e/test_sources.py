@@ -152,6 +152,14 @@ def test_what_is_too_small_or_elsewhere_is_not_even_patched():
                                                 program).stderr
 
 
+def test_a_size_for_one_module(host):
+    options = ["--no-libcall", "-Z", "1k@libplugin"]
+    callsight("record", *options, *host)
+    assert counts() == {**OWN, **PART}
+    callsight("record", *host)
+    assert counts(*options) == {**OWN, **PART}
+
+
 def test_a_size_trigger_lowers_the_limit_inside_a_function():
     callsight("record", "-Z", "1k", "-T", "branch@size=1", compile_here("-pg"))
     assert counts() == {"branch": 2, "leaf": 5}
@@ -163,7 +171,7 @@ def test_a_location_without_debug_information():
 
 @pytest.mark.parametrize("options, word", [
     (["-L", ""], "no location"), (["-L", "a.c@depth=1"], "no action"),
-    (["-L", "(a"], "regular expression"), (["-Z", "big"], "-Z")])
+    (["-L", "(a"], "regular expression"), (["-Z", "big"], "-Z"), (["-Z", "5@"], "no module")])
 def test_bad_values(orchard, options, word):
     result = callsight("record", *options, orchard, status=2)
     assert word in result.stderr and not result.stdout
