@@ -203,10 +203,39 @@ static bool has_sleds(const struct module_patch *patch)
 	return false;
 }
 
+// A sanitizer looks for leaks from a task of its own making, which shares the state of a thread
+// that it has stopped. Its code is in a library, or in the program under these namespaces.
+static bool is_sanitizer_library(const char *soname)
+{
+	static const char *const prefixes[] = { "libasan.", "liblsan.", "libtsan.", "libubsan.",
+						"libclang_rt." };
+
+	for (size_t i = 0; soname && i < ARRAY_SIZE(prefixes); i++) {
+		if (text_starts_with(soname, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool is_sanitizer_function(const char *name)
+{
+	static const char *const parts[] = { "11__sanitizer", "14__interception", "__interceptor_",
+					     "6__asan",	      "6__lsan",	  "6__tsan",
+					     "6__msan",	      "7__ubsan" };
+
+	for (size_t i = 0; strstr(name, "__") && i < ARRAY_SIZE(parts); i++) {
+		if (strstr(name, parts[i]))
+			return true;
+	}
+	return false;
+}
+
 // A call of one of these from another module is seen at its PLT entry, where its quirk is known.
 // The runtime itself patches execve.
 static enum refusal judge_by_name(const char *name)
 {
+	if (is_sanitizer_function(name))
+		return REFUSAL_PLUMBING;
 	if (text_starts_with(name, "_Z"))
 		return REFUSAL_NONE;
 
@@ -225,6 +254,8 @@ static enum refusal find_objection(const struct module_patch *patch, size_t inde
 	if (patch->host &&
 	    host_owns(patch->host, function, !(finding->flags & FINDING_NO_UNWIND_INFO)))
 		return REFUSAL_GENERATED;
+	if (is_sanitizer_library(patch->file->soname))
+		return REFUSAL_PLUMBING;
 	if (patch->file->has_text_relocations)
 		return REFUSAL_RELOCATED;
 	if (patch->file->soname && text_starts_with(patch->file->soname, "ld-linux"))

@@ -195,6 +195,16 @@ def test_the_c_library_and_the_loader(build):
     assert counts()["exit"] >= 1 and "setjmp" in outcome.reasons
 
 
+@pytest.mark.parametrize("cc", tiers([("gcc",), ("clang",)], lambda cc: cc == "gcc"))
+def test_a_sanitizers_own_code_is_left_alone(build, cc):
+    outcome = record_patched(build("patch/tree.c", "-O1", "-fsanitize=address", cc=cc),
+                             options=["-P", ".", "-P", ".@libasan"])
+    assert sum("sanitizer" in reason for reason in outcome.reasons.values()) > 1000
+    assert own_counts("-F", "branch") == {"branch": 2, "leaf": 5}
+    assert len(callsight("report", "--task", "--format=csv").stdout.splitlines()) == 2
+    assert not [name for name in counts() if "san::" in name or "sanitizer::" in name]
+
+
 def test_a_program_that_a_script_runs(tree):
     Path("script").write_text(f"#!/bin/sh\n{tree}\n")
     Path("script").chmod(0o755)

@@ -97,7 +97,7 @@ def test_a_collector_that_is_not_known_needs_estimated_returns(build):
 def large(build, tmp_path, monkeypatch):
     """A program with enough functions for its survey to be cached, and an empty cache."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    return build("patch/many.c", "-O1")
+    return build("patch/many.c", "-O0")
 
 
 def is_from_cache(program):
