@@ -3,54 +3,12 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "record/deaths.h"
-#include "record/intake.h"
+#include "record/drain_state.h"
 #include "record/pool.h"
-#include "record/procfs.h"
 #include "record/tasks.h"
 
 // Few enough that a batch stays in the first-level cache from one stage to the next.
 enum { BATCH_WORDS = 512, SHORT_BATCH_WORDS = 24 };
-
-// A thread's stream, while it lasts.
-struct source {
-	struct pool_task task;
-	uint32_t next_sequence;
-	ARRAY(uint32_t) chunks; // its own, by index
-	size_t words_taken; // of the chunk with `next_sequence`
-	size_t words_seen; // there, at the last look
-	uint64_t alive_at;
-	bool leaving;
-	struct intake intake;
-	struct trimmer trimmer;
-	struct sieve sieve;
-	struct stream_writer writer;
-};
-
-struct sources {
-	ARRAY_FIELDS(struct source *);
-};
-
-struct drain {
-	struct pool *pool;
-	struct timeline *timeline;
-	struct sieve_rules *rules;
-	struct trace_writer *writer;
-	struct captures *captures;
-	struct trace_observer observer;
-	const struct catalog *catalog;
-	pid_t program; // when it dies, its threads are left for drain_note_death() to report
-	bool sieved;
-	bool has_origin;
-	struct trimming trimming;
-	bool was_too_deep;
-	struct map sources; // by the pool's stream number
-	// By pid: a process that has no event after this time ended of its own will.
-	struct map farewells;
-	struct deaths deaths;
-	struct source *owners[POOL_CHUNKS];
-	struct events converted, passed;
-};
 
 // Then the runtime's scope_enter() is the whole filter, and running it again would change nothing.
 // A function that is both hidden and selected reaches the recorder, to be hidden here.
@@ -118,8 +76,8 @@ void drain_switch(struct drain *drain, struct event mark)
 	drain->pool->tracing_off = mark.kind == EVENT_TRACE_OFF;
 }
 
-static void store(struct drain *drain, struct source *source, const struct event *events,
-		  size_t count)
+void drain_store(struct drain *drain, struct source *source, const struct event *events,
+		 size_t count)
 {
 	trace_writer_append(drain->writer, &source->writer, events, count);
 	if (drain->observer.see && count)
@@ -136,7 +94,7 @@ void drain_free(struct drain *drain)
 	free(drain);
 }
 
-static uint32_t add_stream(struct drain *drain, struct stream stream)
+uint32_t drain_add_stream(struct drain *drain, struct stream stream)
 {
 	tasks_add_stream(drain->writer, &stream);
 	log_debug(LOG_SESSION, 1, "thread %d of process %d began", stream.tid, stream.pid);
@@ -172,17 +130,17 @@ static void register_stream(struct drain *drain, struct source *source)
 	};
 
 	memcpy(stream.name, task->name, sizeof(stream.name));
-	source->writer.stream = add_stream(drain, stream);
+	source->writer.stream = drain_add_stream(drain, stream);
 }
 
-static int compare_sources(const void *a, const void *b)
+int drain_compare_sources(const void *a, const void *b)
 {
 	return compare_values((*(struct source *const *)a)->task.stream,
 			      (*(struct source *const *)b)->task.stream);
 }
 
 // Threads are listed in the order in which they began, since scripts take the first for the main one.
-static void find_new_chunks(struct drain *drain)
+void drain_find_new_chunks(struct drain *drain)
 {
 	struct sources fresh = {};
 	uint32_t used = MIN(drain->pool->chunks_used, POOL_CHUNKS);
@@ -201,7 +159,7 @@ static void find_new_chunks(struct drain *drain)
 		drain->owners[index] = source;
 		array_push(&source->chunks, index);
 	}
-	array_sort(&fresh, compare_sources);
+	array_sort(&fresh, drain_compare_sources);
 	array_for_each(source, &fresh)
 		register_stream(drain, *source);
 	array_free(&fresh);
@@ -236,7 +194,7 @@ static void limit_depth(struct drain *drain, struct source *source, struct event
 }
 
 // Filters the converted events, and returns those that are to be stored.
-static struct events *sift(struct drain *drain, struct source *source)
+struct events *drain_sift(struct drain *drain, struct source *source)
 {
 	struct events *events = &drain->converted;
 
@@ -277,9 +235,9 @@ static size_t take_batch(struct drain *drain, struct source *source, const uint6
 	size_t taken = intake_convert(&source->intake, drain->timeline,
 				      drain->catalog->functions.count, words, count,
 				      &drain->converted);
-	struct events *events = sift(drain, source);
+	struct events *events = drain_sift(drain, source);
 
-	store(drain, source, events->items, events->count);
+	drain_store(drain, source, events->items, events->count);
 	return taken;
 }
 
@@ -314,7 +272,7 @@ static void take_words(struct drain *drain, struct source *source, uint32_t inde
 	}
 }
 
-static void free_chunk(struct drain *drain, uint32_t index)
+void drain_free_chunk(struct drain *drain, uint32_t index)
 {
 	drain->owners[index] = NULL;
 	drain->pool->states[index] = CHUNK_FREE;
@@ -322,10 +280,8 @@ static void free_chunk(struct drain *drain, uint32_t index)
 	pool_wake_guests(&drain->pool->vacancy);
 }
 
-enum appetite { TAKE_FULL, TAKE_WRITTEN, TAKE_ALL };
-
 // Takes the source's chunks in order. Returns whether it freed any.
-static bool take_chunks(struct drain *drain, struct source *source, enum appetite appetite)
+bool drain_take_chunks(struct drain *drain, struct source *source, enum appetite appetite)
 {
 	bool freed = false;
 
@@ -341,7 +297,7 @@ static bool take_chunks(struct drain *drain, struct source *source, enum appetit
 		if (!is_final)
 			break;
 		trace_writer_rename_stream(drain->writer, source->writer.stream, header->task.name);
-		free_chunk(drain, index);
+		drain_free_chunk(drain, index);
 		source->chunks.items[i] = source->chunks.items[--source->chunks.count];
 		source->next_sequence++;
 		source->words_taken = source->words_seen = 0;
@@ -356,205 +312,10 @@ bool drain_full_chunks(struct drain *drain)
 	uint32_t used = MIN(drain->pool->chunks_used, POOL_CHUNKS);
 	bool freed = false;
 
-	find_new_chunks(drain);
+	drain_find_new_chunks(drain);
 	for (uint32_t index = 0; index < used; index++) {
 		if (drain->owners[index] && drain->pool->states[index] == CHUNK_FULL)
-			freed |= take_chunks(drain, drain->owners[index], TAKE_FULL);
+			freed |= drain_take_chunks(drain, drain->owners[index], TAKE_FULL);
 	}
 	return freed;
-}
-
-enum ending { ENDING_QUIET, ENDING_SIGNALED, ENDING_UNEXPLAINED };
-
-static void close_source(struct drain *drain, struct source *source, enum ending ending)
-{
-	take_chunks(drain, source, TAKE_ALL);
-	drain->converted.count = 0;
-	source->intake.time = MAX(source->intake.time, source->alive_at);
-
-	// With -e, nothing follows a thread's last calls to show that they have returned.
-	bool returned = drain->trimming.estimates_returns && ending == ENDING_QUIET;
-
-	intake_close_all(&source->intake, returned ? EVENT_EXIT : EVENT_CUT, &drain->converted);
-
-	// The sieve gives up the entries that it held back, and then closes them.
-	struct events *events = sift(drain, source);
-	size_t entries = events->count;
-
-	while (entries && event_closes(events->items[entries - 1].kind))
-		entries--;
-	store(drain, source, events->items, entries);
-	if (ending == ENDING_SIGNALED)
-		deaths_list_calls(&drain->deaths, &source->task, &source->writer.stack);
-	else if (ending == ENDING_UNEXPLAINED)
-		deaths_report_child(&drain->deaths, &source->task, &source->writer.stack);
-	if (entries < events->count)
-		store(drain, source, events->items + entries, events->count - entries);
-	trace_writer_end_stream(drain->writer, &source->writer);
-
-	array_for_each(index, &source->chunks)
-		free_chunk(drain, *index);
-	map_remove(&drain->sources, source->task.stream);
-	array_free(&source->chunks);
-	intake_deinit(&source->intake);
-	sieve_deinit(&source->sieve);
-	free(source);
-}
-
-// The sources of one process, or with 0 of all, oldest first.
-static struct sources list_sources(struct drain *drain, pid_t pid)
-{
-	struct sources list = {};
-
-	find_new_chunks(drain);
-	map_for_each(entry, &drain->sources) {
-		struct source *source = (struct source *)entry->value;
-
-		if (!pid || (source->task.pid == pid && !(source->task.flags & TASK_FOREIGN)))
-			array_push(&list, source);
-	}
-	array_sort(&list, compare_sources);
-	return list;
-}
-
-static bool source_has_ended(const struct drain *drain, const struct source *source)
-{
-	if (!(source->task.flags & TASK_FOREIGN))
-		return !thread_is_alive(source->task.pid, source->task.tid);
-	array_for_each(index, &source->chunks) {
-		if (drain->pool->headers[*index].ended_stream == source->task.stream + 1)
-			return true;
-	}
-	return false;
-}
-
-// Only its parent learns how a process ended. But one that is not killed says that it is leaving,
-// for as long as it is being recorded.
-static void close_child(struct drain *drain, pid_t pid)
-{
-	const struct pool *pool = drain->pool;
-	struct sources list = list_sources(drain, pid);
-	uint64_t farewell = map_remove(&drain->farewells, pid), last_event = 0;
-
-	array_for_each(source, &list) {
-		take_chunks(drain, *source, TAKE_ALL);
-		last_event = MAX(last_event, (*source)->intake.time);
-	}
-
-	bool quiet = last_event <= farewell || pool->closed || pool->finish_ticks || pool->trouble;
-
-	array_for_each(source, &list)
-		close_source(drain, *source, quiet ? ENDING_QUIET : ENDING_UNEXPLAINED);
-	array_free(&list);
-}
-
-// The threads of a dying process are kept until it has ended, to be reported together.
-static void close_ended_sources(struct drain *drain, const struct sources *ended, bool is_last)
-{
-	ARRAY(pid_t) children = {};
-	pid_t checked = 0;
-	bool keep = false;
-
-	find_new_chunks(drain); // a thread may have claimed one more before it ended
-	array_for_each(source, ended) {
-		pid_t pid = (*source)->task.flags & TASK_FOREIGN ? 0 : (*source)->task.pid;
-
-		if (pid != checked) {
-			bool dying = pid > 0 && process_is_dying(pid);
-			bool gone = pid > 0 && ((dying && is_last) || process_has_ended(pid));
-
-			if (gone && pid != drain->program)
-				array_push(&children, pid);
-			keep = dying || gone;
-			checked = pid;
-		}
-		if (!keep)
-			close_source(drain, *source, ENDING_QUIET);
-	}
-	array_for_each(pid, &children)
-		close_child(drain, *pid);
-	array_free(&children);
-}
-
-static void check_sources(struct drain *drain, pid_t pid, bool is_last)
-{
-	struct sources list = list_sources(drain, pid), ended = {};
-	uint64_t now = timeline_now(drain->timeline);
-
-	array_for_each(each, &list) {
-		struct source *source = *each;
-		bool foreign = source->task.flags & TASK_FOREIGN;
-
-		if (source_has_ended(drain, source) ||
-		    (is_last && !foreign && process_is_dying(source->task.pid))) {
-			array_push(&ended, source);
-			continue;
-		}
-		source->alive_at = foreign ? 0 : now;
-		source->leaving = pid;
-		take_chunks(drain, source, pid ? TAKE_FULL : TAKE_WRITTEN);
-	}
-	if (ended.count)
-		close_ended_sources(drain, &ended, is_last);
-	array_free(&ended);
-	array_free(&list);
-}
-
-void drain_everything(struct drain *drain)
-{
-	check_sources(drain, 0, false);
-}
-
-void drain_last_deaths(struct drain *drain)
-{
-	check_sources(drain, 0, true);
-	deaths_finish(&drain->deaths);
-}
-
-void drain_note_leaving(struct drain *drain, pid_t pid, enum leaving how)
-{
-	if (pid <= 0)
-		return;
-	// An exec may fail, and the process go on.
-	map_set(&drain->farewells, pid,
-		how == LEAVING_BY_EXIT ? UINT64_MAX : timeline_now(drain->timeline));
-	check_sources(drain, pid, false);
-}
-
-void drain_note_image(struct drain *drain, pid_t pid)
-{
-	struct sources list = pid > 0 ? list_sources(drain, pid) : (struct sources){};
-
-	map_remove(&drain->farewells, pid);
-	array_for_each(source, &list)
-		close_source(drain, *source, ENDING_QUIET);
-	array_free(&list);
-}
-
-void drain_note_death(struct drain *drain, bool report)
-{
-	struct sources list = list_sources(drain, drain->program);
-	uint64_t now = timeline_now(drain->timeline);
-
-	array_for_each(source, &list) {
-		if (!(*source)->leaving)
-			(*source)->alive_at = now;
-		close_source(drain, *source, report ? ENDING_SIGNALED : ENDING_QUIET);
-	}
-	array_free(&list);
-	drain->program = 0; // another process may get its pid
-}
-
-void drain_finish(struct drain *drain, const struct stream *program)
-{
-	struct sources list = list_sources(drain, 0);
-	bool has_program = false;
-
-	array_for_each(source, &list)
-		close_source(drain, *source, ENDING_QUIET);
-	array_free(&list);
-	array_for_each(stream, &drain->catalog->streams)
-		has_program |= stream->tid == program->tid;
-	if (!has_program)
-		add_stream(drain, *program);
 }

@@ -5,50 +5,13 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <zstd.h>
 
 #include "base/file.h"
-#include "trace/format.h"
-#include "trace/note.h"
-#include "trace/pen.h"
+#include "trace/writer_state.h"
 
-enum {
-	CHUNK_EVENTS = 32 << 10,
-	CHUNK_DATA_BYTES = 256 << 10, // a chunk takes no further note once it has so many
-	FLUSH_BYTES = 256 << 10,
-	// A stack up to this deep is stored whole in every chunk.
-	SHALLOW_DEPTH = 256,
-	FUNCTION_SECTION_BYTES = 16 << 10,
-	COMPRESSION_LEVEL = 1,
-	META_RESERVE = 8 << 10,
-};
+enum { FUNCTION_SECTION_BYTES = 16 << 10, META_RESERVE = 8 << 10 };
 
-// In the order in which they are written.
-enum file { FILE_META, FILE_TASKS, FILE_EVENTS, FILE_INDEX, FILE_COUNT };
 static const char *const file_names[] = { META_FILE, TASKS_FILE, EVENTS_FILE, INDEX_FILE };
-
-struct trace_writer {
-	char *path;
-	struct catalog catalog;
-	size_t functions_written;
-	struct strings type_keys;
-	struct map type_ids; // by key
-	int fds[FILE_COUNT];
-	struct buffer pending[FILE_COUNT];
-	uint64_t events_size; // pending bytes included
-	uint64_t written[FILE_COUNT];
-	int failure; // an errno value
-	ZSTD_CCtx *compressor;
-
-	// The chunk being built.
-	struct stream_writer *stream;
-	struct buffer head;
-	uint64_t first_time, time;
-	size_t op_count, data_size;
-	// Values and their event stay together, so there may be one event more.
-	uint16_t ops[2 * (CHUNK_EVENTS + 1)];
-	uint8_t data[3 * NUMBER_MAX_BYTES * (CHUNK_EVENTS + 1) + CHUNK_DATA_BYTES + MAX_NOTE_BYTES];
-};
 
 // What is left of a failed start is no trace, and would be in the way of the next recording.
 static void discard(struct trace_writer *writer)
@@ -197,7 +160,7 @@ static void write_file(struct trace_writer *writer, enum file file)
 		trim_file(writer, file);
 }
 
-static void write_pending(struct trace_writer *writer)
+void trace_writer_write_pending(struct trace_writer *writer)
 {
 	write_new_functions(writer);
 	for (size_t i = 0; i < FILE_COUNT; i++) {
@@ -354,248 +317,10 @@ void trace_writer_add_task_line(struct trace_writer *writer, const char *line)
 	buffer_put_bytes(&writer->pending[FILE_TASKS], "\n", 1);
 }
 
-// Calls below the least depth since the last chunk began are unchanged, apart from the innermost
-// of them. A deep stack takes those from an earlier chunk.
-static void put_open_calls(struct trace_writer *writer, struct stream_writer *stream)
-{
-	size_t shared = subtract_or_zero(stream->least_depth, 1);
-
-	if (shared < SHALLOW_DEPTH || stream->references.count >= MAX_REFERENCES)
-		shared = 0;
-	while (stream->references.count && array_last(&stream->references)->shared >= shared)
-		stream->references.count--;
-
-	buffer_put_number(&writer->head, shared);
-	if (shared)
-		buffer_put_number(&writer->head, array_last(&stream->references)->offset);
-	buffer_put_number(&writer->head, stream->stack.count - shared);
-	for (size_t i = shared; i < stream->stack.count; i++) {
-		const struct call *call = &stream->stack.items[i];
-
-		buffer_put_number(&writer->head, call->kind);
-		buffer_put_number(&writer->head,
-				  call->kind == EVENT_ATTACH ? call->fiber : call->function);
-		buffer_put_number(&writer->head, writer->first_time - call->start);
-		buffer_put_number(&writer->head, call->children);
-	}
-	array_push(&stream->references, (struct stack_reference){ writer->events_size, shared });
-	stream->least_depth = stream->stack.count;
-}
-
-static void begin_chunk(struct trace_writer *writer, struct stream_writer *stream, uint64_t time)
-{
-	writer->stream = stream;
-	writer->first_time = writer->time = time;
-	writer->op_count = writer->data_size = writer->head.count = 0;
-	buffer_put_number(&writer->head, stream->stream);
-	buffer_put_number(&writer->head, stream->sequence);
-	buffer_put_number(&writer->head, time);
-	put_open_calls(writer, stream);
-}
-
-static void put_plane(struct trace_writer *writer, const void *plane, size_t size)
-{
-	struct buffer *events = &writer->pending[FILE_EVENTS];
-
-	buffer_put_number(events, size);
-	if (!writer->compressor) {
-		buffer_put_bytes(events, plane, size);
-		return;
-	}
-
-	size_t room = ZSTD_compressBound(size);
-	_cleanup_free_ void *packed = xreallocarray(NULL, room, 1);
-	size_t packed_size =
-		ZSTD_compressCCtx(writer->compressor, packed, room, plane, size, COMPRESSION_LEVEL);
-
-	if (ZSTD_isError(packed_size)) {
-		writer->failure = ENOMEM;
-		return;
-	}
-	buffer_put_number(events, packed_size);
-	buffer_put_bytes(events, packed, packed_size);
-}
-
-static void end_chunk(struct trace_writer *writer)
-{
-	struct stream_writer *stream = take_ptr(writer->stream);
-	struct buffer *events = &writer->pending[FILE_EVENTS];
-
-	if (!stream)
-		return;
-
-	size_t start = section_begin(events);
-
-	buffer_put_bytes(events, writer->head.items, writer->head.count);
-	buffer_put_number(events, writer->time - writer->first_time);
-	put_plane(writer, writer->ops, writer->op_count * sizeof(*writer->ops));
-	put_plane(writer, writer->data, writer->data_size);
-	section_end(events, start, SECTION_CHUNK, writer->compressor ? SECTION_COMPRESSED : 0);
-
-	struct index_entry entry = {
-		.offset = writer->events_size,
-		.first_time = writer->first_time,
-		.length = events->count - start,
-		.stream = stream->stream,
-		.sequence = stream->sequence++,
-	};
-
-	entry.checksum = index_checksum(&entry);
-	buffer_put_bytes(&writer->pending[FILE_INDEX], &entry, sizeof(entry));
-	writer->events_size += entry.length;
-	if (events->count >= FLUSH_BYTES)
-		write_pending(writer);
-}
-
-// Most notes are a few bytes, for which a call of memcpy() costs more than all the rest.
-static inline uint8_t *put_note(uint8_t *data, const struct event *note)
-{
-	const uint8_t *bytes = note_bytes(note).at;
-	size_t size = note->function <= MAX_NOTE_BYTES ? note->function : 0;
-
-	data = encode_number(data, size);
-	if (size - 2 <= 2) {
-		memcpy(data, bytes, 2);
-		memcpy(data + size - 2, bytes + size - 2, 2);
-	} else if (size - 4 <= 4) {
-		memcpy(data, bytes, 4);
-		memcpy(data + size - 4, bytes + size - 4, 4);
-	} else if (size - 8 <= 8) {
-		memcpy(data, bytes, 8);
-		memcpy(data + size - 8, bytes + size - 8, 8);
-	} else {
-		memcpy(data, bytes, size);
-	}
-	return data + size;
-}
-
-// The chunk has room for their operations. Returns how many it took: it stops at a note that the
-// chunk has no room for, and without `takes_notes` at any.
-static _inlined_ size_t encode(struct trace_writer *writer, const struct event *events,
-			       size_t count, bool takes_notes)
-{
-	const struct event *event = events, *end = events + count;
-	struct call_stack stack = writer->stream->stack;
-	size_t least_depth = writer->stream->least_depth;
-	uint16_t *op = writer->ops + writer->op_count;
-	uint8_t *data = writer->data + writer->data_size;
-	uint64_t time = writer->time;
-
-	for (; event < end; event++) {
-		if (takes_notes && event_is_note(event->kind)) {
-			if (data >= writer->data + CHUNK_DATA_BYTES)
-				break;
-			*op++ = OP_NOTE;
-			data = put_note(encode_number(data, event->time - time), event);
-			time = event->time;
-			if (event + 1 == end || event_is_note(event[1].kind))
-				continue;
-			event++;
-		}
-
-		uint32_t function = event->function, kind = event->kind;
-		uint64_t step = event->time - time;
-
-		if (event_closes(kind)) {
-			*op++ = kind;
-			data = encode_number(data, step);
-			time += step;
-			call_stack_close(&stack, time);
-			least_depth = MIN(least_depth, stack.count);
-			continue;
-		}
-		if (likely(kind == EVENT_ENTRY && function < OP_WIDE_ENTRY - OP_ENTRY)) {
-			*op++ = OP_ENTRY + function;
-			call_stack_open(&stack, event);
-			data = encode_number(data, step);
-			time += step;
-			continue;
-		}
-		if (event_is_note(kind))
-			break;
-		data = encode_number(data, step);
-		time += step;
-		if (kind == EVENT_ENTRY) {
-			*op++ = OP_WIDE_ENTRY + (function >> 16);
-			*op++ = function;
-		} else {
-			*op++ = kind;
-			data = encode_number(encode_number(data, function), event->value);
-		}
-		if (event_opens(kind))
-			call_stack_open(&stack, event);
-	}
-	writer->stream->stack = stack;
-	writer->stream->least_depth = least_depth;
-	writer->op_count = op - writer->ops;
-	writer->data_size = data - writer->data;
-	writer->time = time;
-	return event - events;
-}
-
-static __attribute__((noinline)) size_t encode_with_notes(struct trace_writer *writer,
-							  const struct event *events, size_t count)
-{
-	return encode(writer, events, count, true);
-}
-
-void trace_writer_append(struct trace_writer *writer, struct stream_writer *stream,
-			 const struct event *events, size_t count)
-{
-	for (size_t part; count; events += part, count -= part) {
-		if (writer->stream != stream || writer->op_count >= CHUNK_EVENTS ||
-		    writer->data_size >= CHUNK_DATA_BYTES) {
-			end_chunk(writer);
-			begin_chunk(writer, stream, events->time);
-		}
-		part = MIN(count, CHUNK_EVENTS - writer->op_count);
-		part += part < count && events[part - 1].kind == EVENT_VALUES;
-		part = event_is_note(events->kind) ? encode_with_notes(writer, events, part) :
-						     encode(writer, events, part, false);
-	}
-}
-
-size_t trace_writer_lend_pen(struct trace_writer *writer, struct stream_writer *stream, size_t most,
-			     struct pen *pen)
-{
-	struct call_stack *stack = &stream->stack;
-
-	_Static_assert(NUMBER_MAX_BYTES + PEN_NOTE_BYTES + 2 <= 3 * 3 * NUMBER_MAX_BYTES,
-		       "three steps have the room of three events");
-	if (writer->stream != stream || writer->data_size >= CHUNK_DATA_BYTES)
-		return 0;
-	most = MIN(MIN(most, subtract_or_zero(CHUNK_EVENTS, writer->op_count)),
-		   MAX_DEPTH - stack->count);
-	array_reserve(stack, stack->count + most + 1);
-	*pen = (struct pen){ writer->ops + writer->op_count, writer->data + writer->data_size,
-			     writer->time, stack->items + stack->count,
-			     stack->items + stream->least_depth };
-	return most;
-}
-
-void trace_writer_return_pen(struct trace_writer *writer, struct pen pen)
-{
-	struct stream_writer *stream = writer->stream;
-
-	writer->op_count = pen.op - writer->ops;
-	writer->data_size = pen.data - writer->data;
-	writer->time = pen.time;
-	stream->stack.count = pen.next - stream->stack.items;
-	stream->least_depth = pen.least - stream->stack.items;
-}
-
-void trace_writer_end_stream(struct trace_writer *writer, struct stream_writer *stream)
-{
-	if (writer->stream == stream)
-		end_chunk(writer);
-	array_free(&stream->stack);
-	array_free(&stream->references);
-}
-
 struct error *trace_writer_flush(struct trace_writer *writer)
 {
-	end_chunk(writer);
-	write_pending(writer);
+	trace_writer_end_chunk(writer);
+	trace_writer_write_pending(writer);
 	errno = writer->failure;
 	return writer->failure ? error_errno("cannot write to %s", writer->path) : NULL;
 }

@@ -1,0 +1,57 @@
+// What drain.c, which takes events, shares with drain_endings.c, which closes streams.
+#pragma once
+
+#include "record/deaths.h"
+#include "record/drain.h"
+#include "record/intake.h"
+
+// A thread's stream, while it lasts.
+struct source {
+	struct pool_task task;
+	uint32_t next_sequence;
+	ARRAY(uint32_t) chunks; // its own, by index
+	size_t words_taken; // of the chunk with `next_sequence`
+	size_t words_seen; // there, at the last look
+	uint64_t alive_at;
+	bool leaving;
+	struct intake intake;
+	struct trimmer trimmer;
+	struct sieve sieve;
+	struct stream_writer writer;
+};
+
+struct sources {
+	ARRAY_FIELDS(struct source *);
+};
+
+struct drain {
+	struct pool *pool;
+	struct timeline *timeline;
+	struct sieve_rules *rules;
+	struct trace_writer *writer;
+	struct captures *captures;
+	struct trace_observer observer;
+	const struct catalog *catalog;
+	pid_t program; // when it dies, its threads are left for drain_note_death() to report
+	bool sieved;
+	bool has_origin;
+	struct trimming trimming;
+	bool was_too_deep;
+	struct map sources; // by the pool's stream number
+	// By pid: a process that has no event after this time ended of its own will.
+	struct map farewells;
+	struct deaths deaths;
+	struct source *owners[POOL_CHUNKS];
+	struct events converted, passed;
+};
+
+enum appetite { TAKE_FULL, TAKE_WRITTEN, TAKE_ALL };
+
+void drain_store(struct drain *drain, struct source *source, const struct event *events,
+		 size_t count);
+uint32_t drain_add_stream(struct drain *drain, struct stream stream);
+int drain_compare_sources(const void *a, const void *b);
+void drain_find_new_chunks(struct drain *drain);
+struct events *drain_sift(struct drain *drain, struct source *source);
+void drain_free_chunk(struct drain *drain, uint32_t index);
+bool drain_take_chunks(struct drain *drain, struct source *source, enum appetite appetite);

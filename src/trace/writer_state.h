@@ -1,0 +1,42 @@
+// What writer.c, which keeps the files and the catalog, shares with writer_chunks.c.
+#pragma once
+
+#include <zstd.h>
+
+#include "trace/format.h"
+#include "trace/writer.h"
+
+enum {
+	CHUNK_EVENTS = 32 << 10,
+	CHUNK_DATA_BYTES = 256 << 10, // a chunk takes no further note once it has so many
+};
+
+// In the order in which they are written.
+enum file { FILE_META, FILE_TASKS, FILE_EVENTS, FILE_INDEX, FILE_COUNT };
+
+struct trace_writer {
+	char *path;
+	struct catalog catalog;
+	size_t functions_written;
+	struct strings type_keys;
+	struct map type_ids; // by key
+	int fds[FILE_COUNT];
+	struct buffer pending[FILE_COUNT];
+	uint64_t events_size; // pending bytes included
+	uint64_t written[FILE_COUNT];
+	int failure; // an errno value
+	ZSTD_CCtx *compressor;
+
+	// The chunk being built.
+	struct stream_writer *stream;
+	struct buffer head;
+	uint64_t first_time, time;
+	size_t op_count, data_size;
+	// Values and their event stay together, so there may be one event more.
+	uint16_t ops[2 * (CHUNK_EVENTS + 1)];
+	uint8_t data[3 * NUMBER_MAX_BYTES * (CHUNK_EVENTS + 1) + CHUNK_DATA_BYTES + MAX_NOTE_BYTES];
+};
+
+void trace_writer_write_pending(struct trace_writer *writer);
+// Moves the chunk being built, if there is one, among the pending bytes.
+void trace_writer_end_chunk(struct trace_writer *writer);
