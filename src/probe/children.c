@@ -8,8 +8,9 @@
 enum { PERIOD_MS = 100 };
 
 struct child_watch {
-	const struct probe_program *program;
+	struct probe_program *program;
 	const struct probe_plan *plan;
+	const volatile uint64_t *interrupted;
 	pthread_t thread;
 	int stop;
 	uint64_t forks;
@@ -23,6 +24,10 @@ static void *watch_children(void *argument)
 	while (poll(&stop, 1, PERIOD_MS) <= 0) {
 		uint64_t forks = __atomic_load_n(&watch->program->status->forks, __ATOMIC_RELAXED);
 
+		if (*watch->interrupted) {
+			probe_program_detach_links(watch->program);
+			break;
+		}
 		if (forks != watch->forks)
 			probe_program_clear_children(watch->program, watch->plan);
 		watch->forks = forks;
@@ -30,13 +35,14 @@ static void *watch_children(void *argument)
 	return NULL;
 }
 
-struct child_watch *child_watch_create(const struct probe_program *program,
-				       const struct probe_plan *plan)
+struct child_watch *child_watch_create(struct probe_program *program, const struct probe_plan *plan,
+				       const volatile uint64_t *interrupted)
 {
 	struct child_watch *watch = xcalloc(1, sizeof(*watch));
 	sigset_t all, old;
 
-	*watch = (struct child_watch){ program, plan, .stop = eventfd(0, EFD_CLOEXEC) };
+	*watch =
+		(struct child_watch){ program, plan, interrupted, .stop = eventfd(0, EFD_CLOEXEC) };
 	// Signals are for the thread that waits.
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);

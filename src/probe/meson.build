@@ -48,6 +48,7 @@ probe_sources = [
     'languages/php.c',
     'languages/python.c',
     'languages/ruby.c',
+    'languages/ruby_core.c',
     'languages/tcl.c',
     'names.c',
     'plan.c',

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "probe/syscalls.h"
 
 static void name_deinit(struct probe_name *name)
@@ -22,6 +23,29 @@ void probe_names_deinit(struct probe_names *names)
 	name_deinit(&names->no_room);
 }
 
+// Java and Tcl write a character beyond U+FFFF as two surrogates of three bytes each.
+static void join_surrogates(char *text)
+{
+	uint8_t *to = (uint8_t *)text;
+
+	for (const uint8_t *at = to; *at;) {
+		if (at[0] != 0xed || (at[1] & 0xf0) != 0xa0 || !at[2] || at[3] != 0xed ||
+		    (at[4] & 0xf0) != 0xb0 || !at[5]) {
+			*to++ = *at++;
+			continue;
+		}
+
+		uint32_t point = 0x10000 + ((at[1] & 0xf) << 16 | (at[2] & 0x3f) << 10 |
+					    (at[4] & 0xf) << 6 | (at[5] & 0x3f));
+
+		at += 6;
+		*to++ = 0xf0 | point >> 18;
+		for (int shift = 12; shift >= 0; shift -= 6)
+			*to++ = 0x80 | (point >> shift & 0x3f);
+	}
+	*to = 0;
+}
+
 // Cuts between characters, not inside one.
 static char *within_limit(const char *text, size_t length)
 {
@@ -35,6 +59,7 @@ static char *within_limit(const char *text, size_t length)
 static bool read_stored_name(struct probe_names *names, uint64_t key, struct probe_name *name)
 {
 	const struct probe_program *program = &names->session->program;
+	const struct probe_plan *plan = &names->session->plan;
 	char text[NAME_PIECES * PIECE_SIZE] = {};
 	struct row row;
 
@@ -52,6 +77,12 @@ static bool read_stored_name(struct probe_names *names, uint64_t key, struct pro
 	_cleanup_free_ char *class = within_limit(text, row.class_length);
 	_cleanup_free_ char *method = within_limit(text + row.class_length + 1, row.method_length);
 
+	join_surrogates(class);
+	join_surrogates(method);
+	if (plan->hidden_class && text_equal(class, plan->hidden_class)) {
+		free(class);
+		class = xstrdup(plan->hidden_class_name);
+	}
 	names->cut_count += MAX(row.class_length, row.method_length) > NAME_LIMIT;
 	if (names->session->request.mode == MODE_OBJECTS) {
 		name->text = take_ptr(method);

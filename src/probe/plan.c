@@ -9,6 +9,29 @@ void probe_plan_deinit(struct probe_plan *plan)
 		free(point->description);
 	array_free(&plan->points);
 	array_free(&plan->labels);
+	free(take_ptr(plan->hidden_class));
+}
+
+uint64_t plan_hash(const struct probe_plan *plan, const char *text, size_t length)
+{
+	uint64_t hash = plan->config.seed + length;
+
+	for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
+		uint64_t word = 0;
+
+		memcpy(&word, text + at, MIN(sizeof(word), length - at));
+		hash = hash_step(hash, word);
+	}
+	return hash;
+}
+
+uint64_t plan_name_key(const struct probe_plan *plan, const char *class, const char *method)
+{
+	_cleanup_free_ char *text = xasprintf("%s.%s", class, method);
+	size_t length = strlen(text);
+
+	text[strlen(class)] = 0;
+	return plan_hash(plan, text, length) | KEY_NAME;
 }
 
 static void add_point(struct probe_plan *plan, struct target_file *file, uint64_t address,
@@ -120,7 +143,8 @@ struct error *plan_add_usdts(struct probe_plan *plan, struct target_file *file,
 	for (; rows->name; rows++) {
 		struct usdts sites = {};
 
-		if (rows->role != ROLE_RETURN || plan_pairs_calls(plan))
+		if ((rows->role != ROLE_RETURN && rows->role != ROLE_RAISE) ||
+		    plan_pairs_calls(plan))
 			usdt_find(file->elf, provider, rows->name, &sites);
 
 		struct error *err = add_usdt_sites(plan, file, &sites, rows);

@@ -14,9 +14,15 @@ struct probe_point {
 
 struct probe_plan {
 	struct target *target;
-	struct probe_config config; // `mode` is set before a language plans
+	struct probe_config config; // `mode` and `seed` are set before a language plans
 	ARRAY(struct probe_point) points;
 	ARRAY(const char *) labels;
+	// A word of the target's memory to be written before any probe is attached, if not at 0.
+	struct {
+		uint64_t address, value;
+	} mending;
+	char *hidden_class; // a name that the runtime gives, to be shown as the next; or NULL
+	const char *hidden_class_name;
 	const char *mechanism; // "its probes", for people
 	const char *unseen_remedy; // for calls that end with no return, or NULL
 	const char *size_note; // what the sizes of objects mean, where that is not plain
@@ -29,6 +35,15 @@ static inline bool plan_pairs_calls(const struct probe_plan *plan)
 {
 	return plan->config.mode == MODE_TIME || plan->config.mode == MODE_FLOW;
 }
+
+static inline bool plan_follows_fibers(const struct probe_plan *plan)
+{
+	return plan->config.fibers_have_stacks || plan->config.has_tcl_roles;
+}
+
+// What the BPF program makes of a text, and of a name.
+uint64_t plan_hash(const struct probe_plan *plan, const char *text, size_t length);
+uint64_t plan_name_key(const struct probe_plan *plan, const char *class, const char *method);
 
 // Probes an instruction. A second point at one address is left out.
 void plan_add(struct probe_plan *plan, struct target_file *file, uint64_t address,

@@ -42,7 +42,7 @@ static void size_maps(struct probe_program *program, const struct probe_plan *pl
 		      const struct program_options *options)
 {
 	uint32_t frames = plan->points.count && plan_pairs_calls(plan) ? MOST_FRAMES : 1;
-	uint32_t fibers = plan->config.fibers || plan->config.has_tcl_roles ? frames / 4 : 1;
+	uint32_t fibers = plan_follows_fibers(plan) ? frames / 4 : 1;
 	const struct {
 		const char *name;
 		size_t entries;
@@ -226,13 +226,18 @@ void probe_program_clear_children(const struct probe_program *program,
 	}
 }
 
-void probe_program_deinit(struct probe_program *program)
+void probe_program_detach_links(struct probe_program *program)
 {
 	array_for_each(link, &program->links)
 		close(*link);
+	array_free(&program->links);
+}
+
+void probe_program_deinit(struct probe_program *program)
+{
+	probe_program_detach_links(program);
 	array_for_each(link, &program->single_links)
 		bpf_link__destroy(*link);
-	array_free(&program->links);
 	array_free(&program->single_links);
 	if (program->status)
 		munmap(program->status, sizeof(*program->status));

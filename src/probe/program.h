@@ -26,6 +26,8 @@ extern const char probe_source[];
 struct error *probe_program_load(struct probe_program *program, const struct probe_plan *plan,
 				 const struct program_options *options);
 struct error *probe_program_attach(struct probe_program *program, const struct probe_plan *plan);
+// Takes away the probes of the multi links.
+void probe_program_detach_links(struct probe_program *program);
 void probe_program_deinit(struct probe_program *program);
 
 // A child gets its parent's breakpoints with its memory, and under a multi link goes on trapping at

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/random.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -66,7 +65,8 @@ static struct error *make_plan(struct probe_session *session, bool wants_languag
 	target_deinit(&session->target);
 	session->plan = (struct probe_plan){
 		.target = &session->target,
-		.config = { .mode = session->request.mode,
+		.config = { .seed = hash_step(getpid(), clock_now(CLOCK_REALTIME)),
+			    .mode = session->request.mode,
 			    .is_for_trace = session->request.is_for_trace },
 	};
 	session->language = NULL;
@@ -104,19 +104,11 @@ static struct error *plan_patiently(struct probe_session *session)
 	return err;
 }
 
-// As hash_text() does in the BPF program.
-static struct prefix hash_prefix(uint64_t seed, const char *text)
+static struct prefix hash_prefix(const struct probe_plan *plan, const char *text)
 {
-	struct prefix prefix = { .length = strlen(text ?: "") };
+	size_t length = strlen(text ?: "");
 
-	prefix.hash = seed + prefix.length;
-	for (size_t at = 0; at < prefix.length; at += sizeof(uint64_t)) {
-		uint64_t word = 0;
-
-		memcpy(&word, text + at, MIN(sizeof(word), prefix.length - at));
-		prefix.hash = hash_step(prefix.hash, word);
-	}
-	return prefix;
+	return (struct prefix){ plan_hash(plan, text, length), length };
 }
 
 static void configure(struct probe_session *session)
@@ -124,10 +116,8 @@ static void configure(struct probe_session *session)
 	struct probe_config *config = &session->plan.config;
 	struct target *target = &session->target;
 
-	if (getrandom(&config->seed, sizeof(config->seed), GRND_NONBLOCK) < 0)
-		config->seed = clock_now(CLOCK_MONOTONIC);
-	config->class_prefix = hash_prefix(config->seed, session->request.class_prefix);
-	config->method_prefix = hash_prefix(config->seed, session->request.method_prefix);
+	config->class_prefix = hash_prefix(&session->plan, session->request.class_prefix);
+	config->method_prefix = hash_prefix(&session->plan, session->request.method_prefix);
 	config->pid = target->inner_pid;
 	config->namespace_device = target->namespace_device;
 	config->namespace_inode = target->namespace_inode;
@@ -170,15 +160,20 @@ void probe_session_deinit(struct probe_session *session)
 
 struct error *probe_session_start(struct probe_session *session)
 {
+	const struct probe_plan *plan = &session->plan;
 	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	if (signal(SIGHUP, SIG_IGN) != SIG_IGN) // as under nohup
 		sigaction(SIGHUP, &action, NULL);
+	if (plan->mending.address &&
+	    !target_write(&session->target, plan->mending.address, plan->mending.value))
+		return error_hint(error_errno("cannot make %s safe to probe", session->target.name),
+				  "run this with CAP_SYS_PTRACE");
 	TRY(probe_program_attach(&session->program, &session->plan));
 	if (session->program.links.count)
-		session->child_watch = child_watch_create(&session->program, &session->plan);
+		session->child_watch = child_watch_create(&session->program, plan, &interrupted_at);
 	session->started = clock_now(CLOCK_MONOTONIC);
 	__atomic_store_n(&session->program.status->enabled, true, __ATOMIC_SEQ_CST);
 	return NULL;
@@ -187,10 +182,15 @@ struct error *probe_session_start(struct probe_session *session)
 bool probe_session_wait(struct probe_session *session, uint64_t deadline)
 {
 	for (;;) {
-		uint64_t left =
-			MIN(subtract_or_zero(deadline, clock_now(CLOCK_MONOTONIC)), LONGEST_SLEEP);
+		uint64_t now = clock_now(CLOCK_MONOTONIC);
+		uint64_t left = MIN(subtract_or_zero(deadline, now), LONGEST_SLEEP);
 		struct pollfd ended = { session->target.pidfd, POLLIN };
 
+		// Once the process has ended, nothing tells what it last ran.
+		if (now - session->last_look >= LONGEST_SLEEP) {
+			session->has_changed |= target_has_changed(&session->target);
+			session->last_look = now;
+		}
 		if (interrupted_at || target_has_ended(&session->target))
 			return false;
 		if (!left)
@@ -257,7 +257,7 @@ void probe_session_warn(const struct probe_session *session, bool was_empty)
 	if (open)
 		log_warning("%" PRIu64 " call%s had not returned yet, and %s left out", open,
 			    open == 1 ? "" : "s", open == 1 ? "is" : "are");
-	if (session->language && target_has_changed(&session->target))
+	if (session->language && (session->has_changed || target_has_changed(&session->target)))
 		log_warning("%s has run another program since, which was not probed",
 			    session->target.name);
 	else if (was_empty)

@@ -25,6 +25,8 @@ struct probe_session {
 	struct probe_program program;
 	bool is_32_bit;
 	uint64_t started, stopped; // on CLOCK_MONOTONIC
+	uint64_t last_look; // at which program the target runs
+	bool has_changed;
 	struct child_watch *child_watch;
 };
 

@@ -291,6 +291,14 @@ bool target_read(const struct target *target, uint64_t address, void *bytes, siz
 	       process_vm_readv(target->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }
 
+bool target_write(const struct target *target, uint64_t address, uint64_t word)
+{
+	struct iovec ours = { &word, sizeof(word) },
+		     theirs = { (void *)(uintptr_t)address, sizeof(word) };
+
+	return process_vm_writev(target->pid, &ours, 1, &theirs, 1, 0) == sizeof(word);
+}
+
 bool target_read_variable(const struct target *target, const struct target_file *file,
 			  const char *name, void *bytes, size_t size)
 {

@@ -51,6 +51,7 @@ void target_forget_symbols(struct target_file *file);
 void target_sort_as_loaded(struct target *target);
 
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
+bool target_write(const struct target *target, uint64_t address, uint64_t word);
 // False if the open file lacks the variable, or it cannot be read.
 bool target_read_variable(const struct target *target, const struct target_file *file,
 			  const char *name, void *bytes, size_t size);

@@ -38,7 +38,7 @@ static uint32_t level_of(struct flow *flow, const struct flow_event *event)
 				map_get(&flow->thread_levels, event->tid) ?: 1);
 		base = map_get(&flow->fiber_levels, event->fiber) - 1;
 	}
-	if (flow->session->plan.config.fibers || flow->session->plan.config.has_tcl_roles) {
+	if (plan_follows_fibers(&flow->session->plan)) {
 		map_set(&flow->thread_levels, event->tid,
 			1 + base + event->depth + (event->kind == FLOW_ENTRY));
 		map_set(&flow->thread_levels, ~(uint64_t)event->tid, event->fiber ?: 1);

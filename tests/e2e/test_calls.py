@@ -3,6 +3,8 @@
 A time is checked against what the scene measured around the same calls, and against the sleeps
 inside them. Neither depends on the machine's speed.
 """
+from pathlib import Path
+
 import pytest
 
 from running import LANGUAGES, only, outline, rows_of, steps_of
@@ -124,7 +126,7 @@ def test_long_names_and_utf8_stay_whole(stage, language):
 def test_java_names_end_where_their_lengths_say(stage):
     rows = stage.tally(stage.target("java"), "names", key=str)
     assert {name for name in rows if name.startswith("Scenes")} == {"Scenes.play",
-                                                                    "Scenes.größe_計算"}
+                                                                    "Scenes.größe_計算𝒳"}
 
 
 def test_a_longer_name_is_cut_between_characters_and_reported(stage):
@@ -186,8 +188,64 @@ def test_goto_with_perls_probes_is_one_call(stage, language):
     assert outline(steps, "jumper", "target") == ["-> jumper", "<- jumper"] * 10
 
 
-def test_tcl_methods_and_tail_calls(stage):
-    steps = stage.flow(stage.target("tcl"), "ways")
+@pytest.mark.parametrize("language", only("perl", "perl-probes"))
+def test_perl_calls_that_fire_no_return_take_no_later_time(stage, language):
+    rows = stage.tally(stage.target(language), "tricks", "-L")
+    assert rows["tricks"].sum >= rows["nap"].sum >= 100_000
+    assert rows["nap"].sum + sum(rows[name].sum for name in (
+        "to_builtin", "matcher", "back_to_caller")) <= rows["tricks"].sum
+    assert "not returned" not in stage.tracer.stderr()
+
+
+def test_starting_a_perl_thread_returns(stage):
+    assert stage.tally(stage.target("perl"), "threads", "-L")["create"].count == 2
+
+
+@pytest.mark.parametrize("env", [{}, {"NO_HOOK": "1"}])
+def test_ruby_survives_calls_of_its_hidden_class(stage, env):
+    target = stage.target("ruby", **env)
+    target.play("lambdas")
+    assert stage.tally(target, "lambdas", key=str)["RubyVM::FrozenCore.lambda"].count == 50
+    target.play("lambdas")
+
+
+def test_rubys_raise_ends_at_once_and_define_method_does_not_pile_up(stage):
+    steps = stage.flow(stage.target("ruby"), "rescues")
+    assert outline(steps, "raise", "fail", "leaver", "leaf") == [
+        line for name in ["fail", "raise"] * 50
+        for line in (f"-> {name}", f"<- {name}", "-> leaver", "<? leaver", "-> leaf", "<- leaf")]
+
+
+def test_java_recovers_from_a_stack_overflow(stage):
+    target = stage.target("java", JAVA_TOOL_OPTIONS="-Xss300k -Xbatch")
+    steps = stage.flow(target, "overflow", "-C", "Scenes", "--buffer=16M")
+    assert outline(steps, "overflow", "leaf") == [
+        "-> overflow", "  -> leaf", "  <- leaf", "<- overflow"]
+
+
+@pytest.mark.parametrize("language", only("tcl", "tcl-probes"))
+def test_a_tcl_procedure_has_one_name_however_it_is_called(stage, language):
+    rows = stage.tally(stage.target(language), "spaces")
+    assert {name: row.count for name, row in rows.items()} == {
+        "spaces": 1, "one::caller": 1, "one::same": 3, "two::same": 1}
+
+
+@pytest.mark.slow
+def test_tcl_by_its_probes_alone(stage):
+    (program, script), env = stage.command_of("tcl-probes")
+    Path("tclsh").write_bytes(program.read_bytes().replace(b"InterpProcCore", b"InterpProcNone"))
+    Path("tclsh").chmod(0o755)
+    target = stage.start("./tclsh", script, env=env)
+    assert stage.tally(target, "count", "-v")["leaf"].count == 1000
+    assert "tcl:proc__args" in stage.tracer.opening
+    assert 100_000 <= stage.tally(target, "recurse", "-L")["dive"].sum <= stage.measured
+    rows = stage.tally(target, "fibers", "-L")
+    assert rows["driver"].count == 3 and rows["paused"].sum <= stage.measured
+
+
+@pytest.mark.parametrize("language", only("tcl", "tcl-probes"))
+def test_tcl_methods_and_tail_calls(stage, language):
+    steps = stage.flow(stage.target(language), "ways")
     assert outline(steps, "act", "hand_over", "leaf") == [
         "-> act", "  -> leaf", "  <- leaf", "<- act",
         "-> hand_over", "<- hand_over", "-> leaf", "<- leaf"] * 10

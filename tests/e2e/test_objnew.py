@@ -80,7 +80,7 @@ def test_java_sizes_are_true_in_every_compiler(stage, flags):
     rows = objects(stage, target)
     point, array = (32, 448) if "Alignment" in flags else (24, 16 + 100 * 4)
     assert rows["Scenes$Point"] == (50_000, 50_000 * point)
-    assert rows["[[S"] == (50_000, 50_000 * array)
+    assert rows["[[S"] == (50_000, 50_000 * array) and "" not in rows
 
 
 def test_java_sizes_that_cannot_be_checked_are_not_summed(stage):
@@ -125,7 +125,8 @@ def test_tcl_counts_each_new_value(stage, language):
         target.wait_until_reading()
         return rows_of(tracer)["<ALL>"].count
 
-    assert values(300) - values(100) == 2 * 200
+    # Without probes, one of the interpreter's records may count when its pool is refilled.
+    assert abs(values(300) - values(100) - 2 * 200) <= (language == "tcl")
 
 
 def test_a_language_with_no_probes_on_objects_shows_its_malloc(stage):

@@ -134,6 +134,18 @@ def test_a_forked_child_is_not_counted_and_loses_the_probes(stage):
     assert rows_of(tracer)["leaf"].count == 1000
 
 
+def test_a_signal_takes_the_probes_away_even_when_nobody_reads(stage):
+    target = stage.target("python")
+    untouched = probed_bytes(target.pid)
+    tracer = stage.trace("flow", "-v", target.pid)
+    if "Attach points (uprobe_multi)" not in tracer.opening:
+        pytest.skip("this kernel has no uprobe_multi")
+    target.play("count")
+    tracer.process.terminate()
+    eventually(lambda: probed_bytes(target.pid) == untouched)
+    assert tracer.finish(None).count(".leaf") == 2000
+
+
 def test_an_exec_is_reported(stage):
     stage.tally(stage.target("python"), "replace")
     assert "has run another program" in stage.tracer.stderr()

@@ -5,7 +5,7 @@
 #include "probe/bpf/rows.h"
 
 enum {
-	SEARCH_LIMIT = 256, // how far down a return looks for its name
+	SEARCH_LIMIT = 256, // how far down to look at each call, where that may be in vain
 	LOOP_LIMIT = 1 << 23, // of bpf_loop()
 	// The least stack that the interpreter uses for a call that C code makes.
 	NESTED_CALL_STACK = 256,
@@ -171,8 +171,8 @@ static long close_if_inside(__u32 index, struct unwinding *unwinding)
 	struct thread *thread = unwinding->thread;
 	const struct frame *frame = innermost(thread);
 
-	if (!frame || frame->place.context != unwinding->place.context ||
-	    frame->place.level < unwinding->place.level)
+	if (!frame || frame->place.level < unwinding->place.level ||
+	    (config.pairing == PAIR_PERL && frame->place.context != unwinding->place.context))
 		return 1;
 	close_call(thread, thread->stack.depth - 1, (int)unwinding->is_seen);
 	return 0;
@@ -237,7 +237,7 @@ static long look_for_name(__u32 index, struct unwinding *unwinding)
 	__u32 depth = unwinding->thread->stack.depth - 1 - index;
 	const struct frame *frame = frame_at(unwinding->thread, depth);
 
-	if (frame && frame->key == unwinding->key)
+	if (frame && (frame->key == unwinding->key || (frame->takes_any_name && !index)))
 		unwinding->depth = depth + 1;
 	return !frame || unwinding->depth;
 }
@@ -271,7 +271,8 @@ __noinline int close_by_name(struct thread *thread, __u64 key)
 	struct unwinding search = { thread, .key = key };
 	__u32 depth = thread->stack.depth;
 
-	bpf_loop(search_length(thread), look_for_name, &search, 0);
+	bpf_loop(config.pairing == PAIR_NAME_ALONE ? search_length(thread) : depth, look_for_name,
+		 &search, 0);
 	if (!search.depth)
 		return return_alone(thread, key);
 	if (config.pairing != PAIR_NAME_ALONE && search.depth != depth)
@@ -282,11 +283,22 @@ __noinline int close_by_name(struct thread *thread, __u64 key)
 	return 0;
 }
 
+static __always_inline void close_far_deeper(struct thread *thread)
+{
+	const struct frame *last = config.stack_slack ? innermost(thread) : NULL;
+	__s64 level = thread->place.level, limit = level + config.stack_slack;
+
+	// Once Java has lost one call, as to a StackOverflowError, the rest need no benefit of doubt.
+	if (last && last->place.level > limit)
+		close_from_level(thread, (config.pairing == PAIR_JAVA ? level : limit) + 1, false);
+}
+
 // For the pairings that go by the machine's stack or by names: what an entry shows to have ended.
 __noinline int close_dead_calls(struct thread *thread, __u64 key)
 {
 	if (!thread)
 		return 0;
+	close_far_deeper(thread);
 	if (config.pairing == PAIR_STACK_POINTER) {
 		close_from_level(thread, thread->place.level, false);
 	} else if (config.pairing == PAIR_JAVA) {
@@ -298,7 +310,7 @@ __noinline int close_dead_calls(struct thread *thread, __u64 key)
 		bpf_loop(search_length(thread), look_for_twin, &search, 0);
 		if (search.depth)
 			abandon_down_to(thread, search.depth - 1);
-	} else if (config.fibers == FIBERS_BY_MACHINE_STACK && thread->has_switched) {
+	} else if (config.fibers_have_stacks && thread->has_switched) {
 		// A fiber goes on inside the C function that suspended it. A call that is no deeper
 		// belongs to a new fiber, on the stack of one that was collected.
 		const struct frame *frame = innermost(thread);
@@ -306,6 +318,32 @@ __noinline int close_dead_calls(struct thread *thread, __u64 key)
 		if (frame && thread->place.level < frame->place.level + NESTED_CALL_STACK)
 			abandon_down_to(thread, 0);
 	}
+	return 0;
+}
+
+static __always_inline bool is_raiser(__u64 key)
+{
+	for (int i = 0; i < RAISERS; i++) {
+		if (key == config.raisers[i])
+			return true;
+	}
+	return false;
+}
+
+// The roles that are neither an entry nor a return.
+__noinline int take_hint(struct thread *thread, __u32 role)
+{
+	if (!thread)
+		return 0;
+
+	struct frame *frame = thread->stack.unkept ? NULL : innermost(thread);
+
+	if (role == ROLE_SWITCH)
+		mark_switch(thread);
+	else if (frame && role == ROLE_GOTO)
+		frame->takes_any_name = true;
+	else if (frame && (role == ROLE_END || is_raiser(frame->key)))
+		close_call(thread, thread->stack.depth - 1, true);
 	return 0;
 }
 
@@ -322,6 +360,8 @@ static __always_inline bool close_without_name(struct thread *thread)
 		close_from_level(thread, thread->place.level + 1, false);
 		return close_at_place(thread) || thread->stack.depth;
 	}
+	if (config.pairing == PAIR_JAVA)
+		close_far_deeper(thread);
 	if (config.pairing == PAIR_INNERMOST && thread->stack.depth) {
 		close_call(thread, thread->stack.depth - 1, true);
 		return true;

@@ -1,7 +1,7 @@
 // Works out an object's size from its class, for a JVM whose probe gives a wrong one.
 #pragma once
 
-#include "probe/bpf/rows.h"
+#include "probe/bpf/state.h"
 
 #define JAVA config.java
 
@@ -21,17 +21,11 @@ static __always_inline __u64 java_size(__u64 object, __s32 helper, __u64 given_w
 	return (size + JAVA.alignment - 1) & -(__u64)JAVA.alignment;
 }
 
-static __always_inline void java_object(struct thread *thread, __u64 object, __u64 given_words)
+static __always_inline __u64 java_object_size(__u64 object, __u64 given_words)
 {
 	__u64 class = user_word(object + JAVA_CLASS_OFFSET);
 
 	if (JAVA.has_narrow_classes)
 		class = JAVA.class_base + ((__u64)(__u32) class << JAVA.class_shift);
-
-	__u64 name = user_word(class + JAVA.class_name);
-	__u64 key = read_name(thread, 0, 0, name + JAVA.name_text,
-			      (__u16)user_int(name + JAVA.name_length));
-
-	admit_name(thread, key);
-	add_to_row(key, java_size(object, user_int(class + JAVA.class_helper), given_words));
+	return java_size(object, user_int(class + JAVA.class_helper), given_words);
 }

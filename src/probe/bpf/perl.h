@@ -127,8 +127,7 @@ __noinline int perl_event(struct thread *thread, __u32 role, __u32 detail, __u64
 {
 	if (!thread)
 		return 0;
-	if (role == ROLE_PERL_CALL || role == ROLE_PERL_GOTO || role == ROLE_PERL_RETURN ||
-	    role == ROLE_PERL_UNWIND)
+	if (role != ROLE_PERL_FOUND && role != ROLE_PERL_CAUGHT)
 		thread->interpreter = first;
 	if (!thread->interpreter)
 		return 0;

@@ -60,13 +60,12 @@ static __always_inline void on_call(struct thread *thread, __u64 registers,
 
 			thread->place = (struct place){ user_word(frame + sizeof(__u64)), -frame };
 		}
-		if (config.fibers == FIBERS_BY_MACHINE_STACK)
+		if (config.fibers_have_stacks)
 			follow_machine_stack(thread);
-		if (config.fibers == FIBERS_OF_TCL)
-			follow_coroutine(thread);
 	}
-	if (site->role == ROLE_SWITCH) {
-		mark_switch(thread);
+	if (site->role > ROLE_RETURN) {
+		if (config.mode != MODE_COUNT)
+			take_hint(thread, site->role);
 	} else if (site->role == ROLE_ENTRY) {
 		__u64 key = read_site_name(thread, registers, site);
 
@@ -81,7 +80,8 @@ static __always_inline void on_call(struct thread *thread, __u64 registers,
 static __always_inline void on_object(struct thread *thread, __u64 registers,
 				      const struct probe_site *site)
 {
-	__u64 size = OPERAND(0, 0), key = read_name(thread, 0, 0, OPERAND(2, 0), OPERAND(3, -1));
+	__u64 size = OPERAND(0, (__s64)thread->object_size);
+	__u64 key = read_name(thread, 0, 0, OPERAND(2, 0), OPERAND(3, -1));
 
 	admit_name(thread, key);
 	add_to_row(key, size);
@@ -132,15 +132,15 @@ int on_site(void *context)
 	if (config.mode == MODE_OBJECTS) {
 		if (site->role == ROLE_OBJECT)
 			on_object(thread, registers, site);
-		else if (site->role == ROLE_JAVA_OBJECT)
-			java_object(thread, OPERAND(0, 0), OPERAND(1, 0));
+		else if (site->role == ROLE_JAVA_SIZE)
+			thread->object_size = java_object_size(OPERAND(0, 0), OPERAND(1, 0));
 		else if (site->role == ROLE_BLOCK)
 			on_block(thread, registers, site);
 		else
 			thread->forwarded = thread->stack_pointer - site->detail * sizeof(__u64);
 	} else if (config.has_perl_roles) {
 		perl_event(thread, site->role, site->detail, OPERAND(0, 0), OPERAND(1, 0));
-	} else if (config.has_tcl_roles && site->role >= ROLE_TCL_CALL) {
+	} else if (config.has_tcl_roles) {
 		tcl_event(thread, site->role, OPERAND(0, 0), OPERAND(1, 0));
 	} else {
 		on_call(thread, registers, site);

@@ -34,9 +34,12 @@ enum role {
 	ROLE_NONE, // the site is there only to raise a semaphore
 	ROLE_ENTRY, // class, its length, method, its length, and for PAIR_JAVA the frame pointer
 	ROLE_RETURN, // the same
+	ROLE_RAISE, // ends the innermost call if it is one of `raisers`, which fire no return
+	ROLE_GOTO, // the innermost call may return under another name
+	ROLE_END, // ends the innermost call
 	ROLE_SWITCH, // the thread is about to leave its fiber, or its own stack
 	ROLE_OBJECT, // size, none, type, its length
-	ROLE_JAVA_OBJECT, // the object, the size in words that the JVM gives
+	ROLE_JAVA_SIZE, // the object, the size in words that the JVM gives; a ROLE_OBJECT follows
 	ROLE_LABELLED_OBJECT, // size
 	ROLE_BLOCK, // size, a factor, the block that it replaces
 	ROLE_FORWARD, // one allocation function goes on to another; `detail` is 1 for a call
@@ -44,7 +47,7 @@ enum role {
 	ROLE_PERL_GOTO, // interpreter
 	ROLE_PERL_FOUND, // the sub that a slow lookup gave; `detail` has PERL_FOUND_*
 	ROLE_PERL_RETURN, // interpreter
-	ROLE_PERL_XS_RETURN,
+	ROLE_PERL_XS_RETURN, // interpreter
 	ROLE_PERL_UNWIND, // interpreter, the context that stays
 	ROLE_PERL_CAUGHT,
 	ROLE_TCL_CALL, // interpreter, name
@@ -53,7 +56,7 @@ enum role {
 };
 
 enum { PERL_FOUND_FOR_GOTO = 1 << 0 };
-enum { SITE_OPERANDS = 5 };
+enum { SITE_OPERANDS = 5, RAISERS = 3 };
 
 struct probe_site {
 	struct operand operands[SITE_OPERANDS];
@@ -74,14 +77,11 @@ enum pairing {
 	PAIR_TCL, // by Tcl's call frame
 };
 
-// How a thread's fibers are told apart.
-enum fibers { FIBERS_UNKNOWN, FIBERS_BY_MACHINE_STACK, FIBERS_OF_TCL };
-
 // From the tables that the running JVM keeps for debuggers.
 struct java_layout {
 	__u64 class_base;
 	__u32 class_shift, has_narrow_classes, alignment;
-	__u32 class_name, class_helper, name_length, name_text;
+	__u32 class_helper;
 };
 
 // Offsets and constants from the interpreters' headers.
@@ -100,6 +100,8 @@ struct tcl_layout {
 	__u32 frame, environment, coroutine; // the last in the environment
 	__u32 frame_flags, frame_words, frame_is_proc, frame_skips_word;
 	__u32 object_text;
+	__u32 frame_proc, proc_command, command_entry, command_namespace, entry_name,
+		namespace_name;
 };
 
 struct prefix {
@@ -112,11 +114,14 @@ struct probe_config {
 	__u64 seed;
 	__u64 namespace_device, namespace_inode; // 0 if `pid` is in the first pid namespace
 	__u64 main_stack_low, main_stack_high;
+	__u64 raisers[RAISERS]; // keys
 	struct prefix class_prefix, method_prefix;
 	__u32 pid;
 	__u32 mode;
 	__u32 pairing;
-	__u32 fibers;
+	__u32 fibers_have_stacks;
+	// A call with this much more of the machine's stack than a new one has ended. 0 if not known.
+	__u32 stack_slack;
 	__u32 stack_pointer; // its offset in struct pt_regs
 	__u32 has_perl_roles, has_tcl_roles;
 	__u32 is_for_trace; // gives FLOW_SWITCH, and counts lost entries alone

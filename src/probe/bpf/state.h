@@ -32,7 +32,8 @@ struct frame {
 	__u64 credited; // see struct recursion
 	struct place place;
 	__u32 depth; // among the selected calls
-	__u32 is_selected;
+	__u16 is_selected;
+	__u16 takes_any_name; // at its return
 };
 
 // A method that is open on a stack. Time inside it counts once, however deep it recurses.
@@ -54,6 +55,7 @@ struct thread {
 	__u64 granule, own_low, own_high;
 	__u64 interpreter;
 	__u64 forwarded; // the stack pointer with which an inner allocation function will begin
+	__u64 object_size; // for the ROLE_OBJECT to come
 	__u64 syscall, syscall_start;
 	__u64 now, stack_pointer; // of this event
 	struct place place; // likewise

@@ -135,14 +135,11 @@ bool hotspot_read_layout(const struct target *target, const struct target_file *
 	*layout = (struct java_layout){
 		.class_base = static_field(&machine, classes, "_narrow_klass._base"),
 		.class_shift = static_field(&machine, classes, "_narrow_klass._shift"),
-		.class_name = field_offset(&machine, "Klass", "_name"),
 		.class_helper = field_offset(&machine, "Klass", "_layout_helper"),
-		.name_length = field_offset(&machine, "Symbol", "_length"),
-		.name_text = field_offset(&machine, "Symbol", "_body"),
 	};
 	hotspot_read_flag(target, file, "UseCompressedClassPointers", &layout->has_narrow_classes,
 			  1);
 	hotspot_read_flag(target, file, "ObjectAlignmentInBytes", &layout->alignment,
 			  sizeof(layout->alignment));
-	return layout->class_name && layout->class_helper && layout->name_text && layout->alignment;
+	return layout->class_helper && layout->alignment;
 }

@@ -8,6 +8,9 @@
 // for a size.
 enum { FIRST_WITH_TRUE_SIZES = 21 };
 
+// The JVM moves a live frame when it recompiles the method, but by less than this.
+enum { MOVED_FRAME_SLACK = 4096 };
+
 // SharedRuntime::dtrace_object_alloc_base(thread, object, size), which holds the probe there.
 #define ALLOCATION_HOOK "_ZN13SharedRuntime24dtrace_object_alloc_baseEP6ThreadP7oopDesci"
 
@@ -39,6 +42,7 @@ static struct error *plan_probes(struct probe_plan *plan, struct target_file *ru
 static struct error *plan_calls(struct probe_plan *plan, struct target_file *runtime)
 {
 	plan->config.pairing = PAIR_JAVA;
+	plan->config.stack_slack = MOVED_FRAME_SLACK;
 	plan->unseen_remedy = "an exception left methods that Java's C1 compiler had inlined; "
 			      "-XX:-TieredCompilation avoids that";
 	TRY(plan_probes(plan, runtime, calls));
@@ -70,16 +74,15 @@ static struct error *plan_objects(struct probe_plan *plan, struct target_file *r
 
 	struct symbol hook = elf_file_lookup(runtime->elf, ALLOCATION_HOOK);
 
-	if (!holds_every_probe(runtime, &hook) ||
-	    !hotspot_read_layout(plan->target, runtime, &plan->config.java)) {
+	// The name is still read at the probe. Only by then is its page sure to be in memory.
+	if (holds_every_probe(runtime, &hook) &&
+	    hotspot_read_layout(plan->target, runtime, &plan->config.java))
+		plan_add(plan, runtime, hook.address, "the function around hotspot:object__alloc",
+			 (struct probe_site){ { argument_operand(1), int_argument_operand(2) },
+					      ROLE_JAVA_SIZE });
+	else
 		plan->size_note = "this JVM gives wrong sizes at times, so none is summed";
-		return plan_probes(plan, runtime, unsized_objects);
-	}
-	plan->mechanism = "its probes";
-	plan_add(plan, runtime, hook.address, "the function around hotspot:object__alloc",
-		 (struct probe_site){ { argument_operand(1), int_argument_operand(2) },
-				      ROLE_JAVA_OBJECT });
-	return NULL;
+	return plan_probes(plan, runtime, unsized_objects);
 }
 
 static struct error *check_switch(const struct probe_plan *plan, struct target_file *runtime)

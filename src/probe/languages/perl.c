@@ -36,7 +36,7 @@ static const struct perl_point {
 static void plan_calls_of(struct probe_plan *plan, struct target_file *runtime,
 			  const struct symbol *function, const struct perl_point *point)
 {
-	uint64_t callee = elf_file_lookup_export(runtime->elf, point->callee).address;
+	uint64_t callee = elf_file_lookup(runtime->elf, point->callee).address;
 	bool wants_result = point->role == ROLE_PERL_FOUND;
 	_cleanup_free_ char *description = xasprintf("%s, %s %s", point->function,
 						     wants_result ? "after" : "at", point->callee);
@@ -50,7 +50,9 @@ static void plan_calls_of(struct probe_plan *plan, struct target_file *runtime,
 			plan_add(plan, runtime, wants_result ? call->next : call->address,
 				 description,
 				 (struct probe_site){
-					 { result_operand() }, point->role, point->detail });
+					 { wants_result ? result_operand() : argument_operand(0) },
+					 point->role,
+					 point->detail });
 	}
 	array_free(&transfers);
 }
@@ -127,11 +129,25 @@ static struct error *plan_functions(struct probe_plan *plan, struct target_file 
 	return NULL;
 }
 
+// After `goto &sub` the return bears that sub's name, and an XS sub fires none. Nor does the code
+// in a regular expression, so a return cannot simply end the innermost call.
+static void plan_gotos(struct probe_plan *plan, struct target_file *runtime)
+{
+	static const struct perl_point after_xs = { "Perl_pp_goto", "Perl_pop_scope", ROLE_END };
+	struct symbol function = elf_file_lookup(runtime->elf, after_xs.function);
+
+	plan->config.pairing = function.address ? PAIR_NAME : PAIR_INNERMOST;
+	if (!function.address || !plan_pairs_calls(plan))
+		return;
+	plan_add(plan, runtime, function.address, after_xs.function,
+		 (struct probe_site){ .role = ROLE_GOTO });
+	plan_calls_of(plan, runtime, &function, &after_xs);
+}
+
 static struct error *plan_calls(struct probe_plan *plan, struct target_file *runtime)
 {
 	if (file_has_usdt(runtime, "perl", "sub__entry")) {
-		// After `goto &sub`, the return bears that sub's name.
-		plan->config.pairing = PAIR_INNERMOST;
+		plan_gotos(plan, runtime);
 		return plan_add_usdts(plan, runtime, "perl", calls);
 	}
 

@@ -15,7 +15,7 @@ static struct error *plan_calls(struct probe_plan *plan, struct target_file *run
 
 	// Both probes are in dtrace_execute_ex(), and a fatal error jumps past the second.
 	plan->config.pairing = PAIR_STACK_POINTER;
-	plan->config.fibers = FIBERS_BY_MACHINE_STACK;
+	plan->config.fibers_have_stacks = true;
 	plan->config.class_may_be_constant = true;
 	if (plan->config.is_for_trace)
 		plan_add_function(plan, runtime, "zend_fiber_switch_context",

@@ -1,14 +1,20 @@
 // CRuby, where it was built with probes.
 #include "probe/language.h"
+#include "probe/languages/ruby_core.h"
 
 // RUBY_EVENT_CALL and RUBY_EVENT_RETURN of <ruby/internal/event.h>.
 enum { EVENT_CALL = 0x08, EVENT_RETURN = 0x10 };
+
+// A define_method body fires no return when `return` or an exception leaves it. But it ran in a
+// loop of the interpreter of its own, which takes more stack than this; probes in one loop, less.
+enum { LOOP_SLACK = 384 };
 
 static const struct usdt_row calls[] = {
 	{ "method__entry", ROLE_ENTRY, { 1, 0, 2 } },
 	{ "method__return", ROLE_RETURN, { 1, 0, 2 } },
 	{ "cmethod__entry", ROLE_ENTRY, { 1, 0, 2 } },
 	{ "cmethod__return", ROLE_RETURN, { 1, 0, 2 } },
+	{ "raise", ROLE_RAISE },
 	{},
 };
 
@@ -33,7 +39,14 @@ static struct error *plan_probes(struct probe_plan *plan, struct target_file *ru
 static struct error *plan_calls(struct probe_plan *plan, struct target_file *runtime)
 {
 	plan->config.pairing = PAIR_NAME;
-	plan->config.fibers = FIBERS_BY_MACHINE_STACK;
+	plan->config.fibers_have_stacks = true;
+	plan->config.stack_slack = LOOP_SLACK;
+	if (file_has_usdt(runtime, "ruby", calls->name))
+		TRY(ruby_plan_mending(plan, runtime));
+	plan->config.raisers[0] = plan_name_key(plan, "Kernel", "raise");
+	plan->config.raisers[1] = plan_name_key(plan, "Kernel", "fail");
+	plan->config.raisers[2] =
+		plan_name_key(plan, plan->hidden_class ?: "RubyVM::FrozenCore", "core#raise");
 	return plan_probes(plan, runtime, calls);
 }
 

@@ -1,4 +1,5 @@
-// Tcl, by its probes or else by the functions that run a procedure. Procedures have no class.
+// Tcl, by the functions that run a procedure or else by its probes. The probes know no namespace,
+// method or coroutine, and make Tcl turn each argument into text. Procedures have no class.
 #include <stdio.h>
 
 #include "probe/language.h"
@@ -41,6 +42,7 @@ static struct error *plan_functions(struct probe_plan *plan, struct target_file 
 {
 	struct probe_site call = { { argument_operand(0), argument_operand(1) }, ROLE_TCL_CALL };
 	struct probe_site pop = { { argument_operand(0) }, ROLE_TCL_POP };
+	struct probe_site on_switch = { { argument_operand(1) }, ROLE_TCL_SWITCH };
 
 	if (!tcl_build.major)
 		return error_hint(error_new("callsight was built without Tcl's private headers"),
@@ -48,30 +50,29 @@ static struct error *plan_functions(struct probe_plan *plan, struct target_file 
 	if (!has_known_layout(runtime))
 		return error_new("it is not Tcl %u.%u, which callsight knows", tcl_build.major,
 				 tcl_build.minor);
+	if (!elf_file_lookup(runtime->elf, "Tcl_PopCallFrame").address ||
+	    !plan_add_function(plan, runtime, "TclNRInterpProcCore", call))
+		return error_new("its symbols lack TclNRInterpProcCore or Tcl_PopCallFrame");
+	if (plan_pairs_calls(plan))
+		plan_add_function(plan, runtime, "Tcl_PopCallFrame", pop);
+	// Only a build that is not stripped has this one.
+	if (plan->config.is_for_trace)
+		plan_add_function(plan, runtime, "TclNRCoroutineActivateCallback", on_switch);
 	plan->mechanism = "its interpreter's functions";
 	plan->config.pairing = PAIR_TCL;
-	if (!plan_add_function(plan, runtime, "TclNRInterpProcCore", call) ||
-	    (plan_pairs_calls(plan) && !plan_add_function(plan, runtime, "Tcl_PopCallFrame", pop)))
-		return error_new("its symbols lack TclNRInterpProcCore or Tcl_PopCallFrame");
+	plan->config.has_tcl_roles = true;
+	plan->config.tcl = tcl_build.layout;
 	return NULL;
 }
 
 static struct error *plan_calls(struct probe_plan *plan, struct target_file *runtime)
 {
-	// The probes do not give the interpreter. This function runs at every switch, and does.
-	struct probe_site on_switch = { { argument_operand(1) }, ROLE_TCL_SWITCH };
+	struct error *err = plan_functions(plan, runtime);
 
-	plan->config.has_tcl_roles = true;
-	plan->config.tcl = tcl_build.layout;
-	if (!file_has_usdt(runtime, "tcl", calls->name)) {
-		struct error *err = plan_functions(plan, runtime);
-
+	if (!err || !file_has_usdt(runtime, "tcl", calls->name))
 		return err ? without_probes(runtime, err) : NULL;
-	}
+	error_free(err);
 	plan->config.pairing = PAIR_NAME_ALONE;
-	if (plan_pairs_calls(plan) && has_known_layout(runtime) &&
-	    plan_add_function(plan, runtime, "TclNRCoroutineActivateCallback", on_switch))
-		plan->config.fibers = FIBERS_OF_TCL;
 	return plan_add_usdts(plan, runtime, "tcl", calls);
 }
 

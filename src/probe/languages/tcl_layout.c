@@ -17,6 +17,12 @@ const struct tcl_build tcl_build = {
 		.frame_words = offsetof(CallFrame, objv),
 		.frame_is_proc = FRAME_IS_PROC,
 		.frame_skips_word = FRAME_IS_LAMBDA | FRAME_IS_METHOD,
+		.frame_proc = offsetof(CallFrame, procPtr),
+		.proc_command = offsetof(Proc, cmdPtr),
+		.command_entry = offsetof(Command, hPtr),
+		.command_namespace = offsetof(Command, nsPtr),
+		.entry_name = offsetof(Tcl_HashEntry, key.string),
+		.namespace_name = offsetof(Namespace, fullName),
 		.object_text = offsetof(Tcl_Obj, bytes),
 	},
 };

@@ -9,7 +9,7 @@ public class Scenes {
     static volatile Object kept;
 
     static int leaf() { return 1; }
-    static void größe_計算() {}
+    static void größe_計算𝒳() {}
 
     static long work(int times) {
         for (int i = 0; i < times; i++) leaf();
@@ -81,6 +81,13 @@ public class Scenes {
         return System.nanoTime() - start;
     }
 
+    static void bottomless() { bottomless(); }
+
+    static long overflow() {
+        try { bottomless(); } catch (StackOverflowError caught) {}
+        return leaf();
+    }
+
     static void inner() throws Exception {
         System.out.println("waiting");
         input.readLine();
@@ -106,9 +113,10 @@ public class Scenes {
         case "throw_compiled": return throwMany(30_000);
         case "throw_in_loop": return throwInLoop();
         case "recompile": return recompile();
+        case "overflow": return overflow();
         case "middle": return outer();
         case "objects": return objects();
-        case "names": größe_計算(); return 0;
+        case "names": größe_計算𝒳(); return 0;
         default: throw new IllegalArgumentException(scene);
         }
     }

@@ -50,6 +50,21 @@ sub target { 1 }
 sub jumper { goto &target }
 sub jumps { jumper() for 1 .. 10; 0 }
 
+sub nap { pause(0.05) }
+sub to_builtin { @_ = ('x'); goto &utf8::is_utf8 }
+sub matcher { 'ab' =~ /a(?{ 1 })b/ }
+sub back_to_caller { @_ = (1); goto &tricks }
+
+sub tricks {
+    return if $_[0];
+    to_builtin();
+    nap();
+    matcher();
+    back_to_caller();
+    nap();
+    0;
+}
+
 sub by_name { 1 }
 sub overloaded { 1 }
 sub declared_later;

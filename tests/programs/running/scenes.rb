@@ -83,6 +83,31 @@ class Scenes
     0
   end
 
+  # These call methods of a hidden class, whose name Ruby 3.1 has collected by then.
+  def lambdas
+    50.times do |round|
+      @kept = Array.new(2000) { |number| round.even? ? [number] : "s#{number}" }
+      GC.start if round % 10 == 0
+      ->(value) { value }.call(1)
+    end
+    0
+  end
+
+  define_method(:leaver) { return 1 }
+
+  def rescues
+    round = 0
+    while (round += 1) <= 100
+      begin
+        round.even? ? raise("thrown") : fail("thrown")
+      rescue RuntimeError
+        leaver
+        leaf
+      end
+    end
+    0
+  end
+
   def names
     größe_計算
     %w[x y].each do |last|

@@ -61,6 +61,12 @@ proc ways {} {
     return 0
 }
 
+namespace eval one { proc same {} {}; proc caller {} { same; ::one::same } }
+namespace eval two { proc same {} {}; namespace export same }
+namespace import two::same
+
+proc spaces {} { one::caller; one::same; same; return 0 }
+
 proc names {} {
     foreach name [list "gr\u00f6\u00dfe_\u8a08\u7b97" [string repeat a 1023]x [string repeat a 1023]y] {
         proc $name {} {}
