@@ -142,9 +142,8 @@ static void count_event(struct worker *worker, struct profile_stream *stream,
 
 // count_event() for a run of plain events, in one loop with their decoding. Nearly all of a
 // report's time is spent here.
-static inline __attribute__((always_inline)) void count_plain(struct worker *worker,
-							      struct profile_stream *stream,
-							      struct chunk *chunk, bool detailed)
+static _inlined_ void count_plain(struct worker *worker, struct profile_stream *stream,
+				  struct chunk *chunk, bool detailed, bool has_notes)
 {
 	array_reserve(&worker->stack, worker->stack.count + LONGEST_RUN);
 
@@ -167,7 +166,7 @@ static inline __attribute__((always_inline)) void count_plain(struct worker *wor
 		}
 		if (unlikely(event.function != PLAIN_EXIT || next == bottom ||
 			     next[-1].kind != EVENT_ENTRY)) {
-			if (!plain_run_skip_note(&run, chunk, &event))
+			if (!has_notes || !plain_run_skip_note(&run, chunk, &event))
 				break;
 			time += event.step;
 			continue;
@@ -216,9 +215,11 @@ static void count_chunk(void *argument, const struct sweep_visit *visit)
 	for (struct event event; chunk_decode(chunk, &event, 1);) {
 		count_event(worker, stream, &event);
 		if (worker->profile.details)
-			count_plain(worker, stream, chunk, true);
+			count_plain(worker, stream, chunk, true, true);
+		else if (chunk->trace->catalog.types.count > 1)
+			count_plain(worker, stream, chunk, false, true);
 		else
-			count_plain(worker, stream, chunk, false);
+			count_plain(worker, stream, chunk, false, false);
 	}
 	while (visit->is_last && worker->stack.count)
 		count_event(worker, stream,

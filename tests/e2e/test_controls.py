@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -154,12 +155,22 @@ def test_a_signal_from_outside_finishes_the_trace_of_a_program_that_waits(steps)
         assert recorder.communicate()[0] == b"done\n"
 
 
+@pytest.mark.parametrize("name, clock", [
+    ("mono", time.CLOCK_MONOTONIC), ("mono_raw", time.CLOCK_MONOTONIC_RAW),
+    ("boot", time.CLOCK_BOOTTIME), ("realtime", time.CLOCK_REALTIME)])
+def test_times_are_on_the_chosen_clock(steps, name, clock):
+    before = time.clock_gettime_ns(clock)
+    callsight("record", f"--clock={name}", steps, 1)
+    after = time.clock_gettime_ns(clock)
+    assert {before < event.time < after for event in events()} == {True}
+
+
 def test_the_lines_of_extern_dat_appear_at_their_times(steps):
     callsight("record", "--no-libcall", steps, 1)
-    time = next(event.time for event in events() if event.name == "step")
+    seconds, rest = divmod(next(each.time for each in events() if each.name == "step"), 10**9)
     Path("callsight.data/extern.dat").write_text(
-        f"# a comment\n\n9999999999999 too large\n{time // 10**9 + 99}.5 late\n0.1 early\n"
-        f"{time // 10**9}.{time % 10**9:09}  in \033 step\n")
+        f"# a comment\n\n9999999999999 too large\n{seconds + 99}.5 late\n0.1 early\n"
+        f"{seconds}.{rest:09}  in \033 step\n")
     inside = ["main() {", "  step() {", "/* external-data: in \\x1b step */", "    count();",
               "  } /* step */", "} /* main */"]
     assert graph() == inside

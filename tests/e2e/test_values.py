@@ -190,6 +190,14 @@ def test_a_library_s_function_gets_the_types_of_its_declaration(build):
     assert calls() == ["area(&box{width = 2, height = 3}) = 6;", 'greet("you", 0.500000);']
 
 
+def test_values_reach_a_library_that_a_child_opens(build):
+    library = build("values/declared.c", "-DLIBRARY", "-g", "-pg", "-shared", "-fPIC")
+    opener = build("values/declared.c", "-DOPENER", "-pg")
+    callsight("record", "--force", "-A", "area@arg1/*", "-R", "area@declared", "/bin/sh", "-c",
+              f"{opener} {library}; true")
+    assert graph("-F", "area") == ["area(&box{width = 4, height = 5}) = 20;"]
+
+
 def test_views_can_leave_values_out(shapes):
     assert recorded(shapes, "-a")[0].startswith("many(1, ")
     assert calls("--no-args")[0] == "many();"

@@ -1,4 +1,6 @@
-// A library with no debug information, and a program that declares its functions.
+// A library, a program that declares its functions, and one that opens it.
+#include <dlfcn.h>
+
 struct box {
 	int width, height;
 };
@@ -14,6 +16,13 @@ int area(const struct box *box)
 
 void greet(const char *whom, double warmth)
 {
+}
+#elif defined(OPENER)
+int main(int count, char **arguments)
+{
+	void *library = dlopen(arguments[count - 1], RTLD_NOW);
+
+	return ((typeof(&area))dlsym(library, "area"))(&(struct box){ 4, 5 }) - 20;
 }
 #else
 int main(void)
