@@ -206,6 +206,25 @@ void events_start_stream(struct thread *thread)
 	thread->epoch = thread->fast_epoch = EPOCH_NONE;
 }
 
+// A thread with no chunk needs nothing: open_chunk() asks the kernel for its name.
+void events_rename_thread(int32_t tid, const char *name)
+{
+	struct pool *pool = process.pool;
+
+	for (uint32_t index = 0; pool && index < pool->chunks_used; index++) {
+		struct pool_task *task = &pool->headers[index].task;
+
+		if (pool->states[index] != CHUNK_ACTIVE || task->tid != tid ||
+		    task->pid_namespace != process.pid_namespace)
+			continue;
+		for (size_t i = 0; i + 1 < sizeof(task->name); i++) {
+			task->name[i] = name[i];
+			if (!name[i])
+				break;
+		}
+	}
+}
+
 void events_make_room(struct thread *thread)
 {
 	if (thread->cursor < thread->limit)

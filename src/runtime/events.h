@@ -6,6 +6,9 @@
 // Gives the thread a new, empty stream. thread->task must say who it is.
 void events_start_stream(struct thread *thread);
 
+// Tells the recorder the new name of any thread of this process. Needs no thread_acquire().
+void events_rename_thread(int32_t tid, const char *name);
+
 // Makes room for an event, in a new chunk if need be. When the pool is full this waits for the
 // recorder, or else starts to drop events.
 void events_make_room(struct thread *thread);

@@ -1,11 +1,15 @@
 // Functions of other libraries that the runtime replaces, apart from those that run programs.
 #include <dlfcn.h>
+#include <errno.h>
 #include <execinfo.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/gmon.h>
+#include <sys/prctl.h>
 
 #include "abi/sanitizers.h"
+#include "runtime/events.h"
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/thread.h"
@@ -61,6 +65,43 @@ EXPORTED int clone(int (*start)(void *), void *stack, int flags, void *argument,
 	if (before && (pid < 0 || (flags & CLONE_VFORK)))
 		current_thread = before;
 	return pid;
+}
+
+EXPORTED int prctl(int option, ...)
+{
+	unsigned long words[4];
+	va_list rest;
+
+	va_start(rest, option);
+	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
+		words[i] = va_arg(rest, unsigned long);
+	va_end(rest);
+
+	typeof(prctl) *real = loader_find_next("prctl");
+	int result = real(option, words[0], words[1], words[2], words[3]);
+
+	if (option == PR_SET_NAME && result == 0)
+		events_rename_thread((int32_t)system_call(gettid), (const char *)words[0]);
+	return result;
+}
+
+EXPORTED int pthread_setname_np(pthread_t target, const char *name)
+{
+	typeof(pthread_setname_np) *real = loader_find_next("pthread_setname_np");
+	typeof(pthread_getcpuclockid) *find_clock = loader_find_next("pthread_getcpuclockid");
+	clockid_t clock;
+
+	// Before glibc 2.34, a program can lack libpthread.
+	if (!real || !find_clock)
+		return ENOSYS;
+
+	// Only the id of its CPU clock tells another thread's tid: the kernel puts it above 3 bits.
+	bool is_alive = find_clock(target, &clock) == 0;
+	int result = real(target, name);
+
+	if (is_alive && result == 0)
+		events_rename_thread(~(clock >> 3), name);
+	return result;
 }
 
 // Leaves out the trampoline, which unwinders list as a frame of its own, and this function.

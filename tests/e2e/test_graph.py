@@ -151,6 +151,12 @@ def test_each_program_has_a_graph_and_each_task_a_place(build, orchard):
     assert len(lives) == 5 and lives[0] > lives[3] > 2000  # orchard sleeps for 2 ms
 
 
+@pytest.mark.parametrize("options", [[], ["--no-libcall"]])
+def test_a_thread_has_the_last_name_that_it_was_given(build, options):
+    callsight("record", *options, build("christening.c", "-pg", "-pthread"))
+    assert drawing("--task") == ["christening", " +-itself", " +-prctl cuts this", " +-parent"]
+
+
 def test_tasks_that_were_first_seen_in_any_order():
     """As after attaching. The last two claim to be each other's parent."""
     tasks = [(5, 6, 1, "thread"), (7, 7, 5, "child"), (5, 5, 1, "first"),
