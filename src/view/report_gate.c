@@ -1,6 +1,7 @@
 // report --diff OTHER --fail-above: the regressions, as an error.
 #include <inttypes.h>
 #include <math.h>
+#include <sys/wait.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -70,6 +71,25 @@ static struct error *check_comparable(struct profiled side)
 	return NULL;
 }
 
+// A program that crashed half way looks fast. One that is always ended by a signal is comparable.
+static struct error *check_endings(const struct trace *before, const struct trace *after)
+{
+	int expected = (int)catalog_number(&before->catalog, "exit_status") & ~WCOREFLAG;
+	int status = (int)catalog_number(&after->catalog, "exit_status") & ~WCOREFLAG;
+
+	if (status == expected || !catalog_text(&before->catalog, "exit_status") ||
+	    !catalog_text(&after->catalog, "exit_status"))
+		return NULL;
+	if (WIFSIGNALED(status))
+		return error_hint(
+			error_new("--fail-above: the program of %s was killed by signal %d (%s)",
+				  after->path, WTERMSIG(status), strsignal(WTERMSIG(status))),
+			"record a run that ends as that of %s did", before->path);
+	log_warning("the programs of %s and %s ended differently", before->path, after->path);
+	log_detail("one may have stopped early; `info` gives each exit status");
+	return NULL;
+}
+
 struct error *report_gate(struct profiled base, struct profiled other,
 			  struct regression_limits limits)
 {
@@ -78,6 +98,7 @@ struct error *report_gate(struct profiled base, struct profiled other,
 
 	TRY(check_comparable(base));
 	TRY(check_comparable(other));
+	TRY(check_endings(before, after));
 	if (unix_start(after) && unix_start(after) < unix_start(before)) {
 		log_warning("--fail-above takes %s for the new run, but it is older than %s",
 			    after->path, before->path);

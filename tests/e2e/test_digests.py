@@ -217,6 +217,20 @@ def test_the_gate_stays_shut_for_a_trace_that_lacks_calls():
     assert "other lacks a part of its run" in callsight(*gate, status=1).stderr
 
 
+@pytest.mark.parametrize("endings, status, words", [
+    ((0, 11), 1, "other was killed by signal 11 (Segmentation fault)"),
+    ((0, 1 << 8), 0, "ended differently"),
+    ((15, 15), 0, ""),
+])
+def test_the_gate_stays_shut_for_a_program_that_was_killed(endings, status, words):
+    for name, ending in zip(["base", "other"], endings):
+        write_run(name)
+        with Path(name, "meta").open("ab") as meta:
+            meta.write(section(1, "exit_status", str(ending)))
+    result = callsight("report", "-d", "base", "--diff", "other", "--fail-above=10%", status=status)
+    assert words in result.stderr and bool(words) == bool(result.stderr)
+
+
 def test_mistakes(orchard):
     callsight("record", orchard)
     for line, status, words in [
