@@ -18,6 +18,14 @@ static struct error *check_combination(const struct settings *settings,
 	return NULL;
 }
 
+// A browser would take the names in plain text for markup.
+static bool is_page(const char *path)
+{
+	const char *suffix = path ? strrchr(path, '.') : NULL;
+
+	return suffix && text_equal(suffix, ".html");
+}
+
 struct error *command_dump(struct settings *settings, int *status)
 {
 	_cleanup_selection_ struct selection selection = {};
@@ -28,6 +36,7 @@ struct error *command_dump(struct settings *settings, int *status)
 	settings->dump.hexadecimal = settings->verbosity;
 	settings->dump.unix_times = settings->persona->unix_times;
 	settings->dump.nest_fibers = settings->persona->nest_fibers;
+	settings->html |= !settings->format && is_page(settings->output_file);
 	TRY(dump_format_find(settings->format, settings->output_file, &format));
 	TRY(check_combination(settings, format));
 	TRY(open_traces(settings, &selection, NULL, status));

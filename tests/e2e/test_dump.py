@@ -247,7 +247,8 @@ def test_debug_shows_the_bytes(orchard):
 def test_the_suffix_chooses_the_format(orchard):
     callsight("record", orchard)
     for path, name in [("a.json", "chrome"), ("a.speedscope.json", "speedscope"), ("a.svg", "svg"),
-                       ("a.pb.gz", "pprof"), ("a.pftrace", "perfetto"), ("a.txt", "raw")]:
+                       ("a.pb.gz", "pprof"), ("a.pftrace", "perfetto"), ("a.txt", "raw"),
+                       ("a.html", "html")]:
         callsight("dump", "-o", path)
         with open("piped", "w") as file:
             callsight("dump", f"--format={name}", "-o", "-", stdout=file)
