@@ -3,46 +3,49 @@
 -- usage: callsight script -S gaps.lua [COUNT]
 
 local count = 10
-local threads = {}
+local stacks = {}
+local last_times = {}
 local totals = {}
 
 function uftrace_begin(context)
 	count = tonumber(context.cmds[1]) or count
 end
 
-local function stack_of(tid)
-	threads[tid] = threads[tid] or {}
-	return threads[tid]
+-- A fiber has a stack of its own, and may move from thread to thread.
+local function stack_of(context)
+	local owner = context.fiber and "fiber " .. context.fiber or context.tid
+
+	stacks[owner] = stacks[owner] or {}
+	return stacks[owner]
 end
 
-local function add_gap(call, now, next_step)
-	local place = call.name .. ": " .. call.last_step .. " to " .. next_step
+-- Gives `call`, if there is one, the time since the thread's last entry or exit.
+local function add_gap(call, context, next_step)
+	local since = last_times[context.tid]
 
-	totals[place] = (totals[place] or 0) + now - call.since
+	last_times[context.tid] = context.timestamp
+	if call and since then
+		local place = call.name .. ": " .. call.last_step .. " to " .. next_step
+
+		totals[place] = (totals[place] or 0) + context.timestamp - since
+		call.last_step = next_step
+	end
 end
 
 function uftrace_entry(context)
-	local stack = stack_of(context.tid)
-	local caller = stack[context.depth - 1]
+	local stack = stack_of(context)
 
-	if caller and caller.since then
-		add_gap(caller, context.timestamp, context.name .. "()")
-		caller.since = nil
-	end
-	stack[context.depth] = { name = context.name, last_step = "entry", since = context.timestamp }
+	add_gap(stack[context.depth - 1], context, context.name .. "()")
+	stack[context.depth] = { name = context.name, last_step = "entry" }
 end
 
 function uftrace_exit(context)
-	local stack = stack_of(context.tid)
-	local call, caller = stack[context.depth], stack[context.depth - 1]
+	local stack = stack_of(context)
+	local call = stack[context.depth]
 
-	if call and call.since then
-		add_gap(call, context.timestamp, "return")
-	end
+	-- After a longjmp, this depth still holds a call that was left.
+	add_gap(call and call.name == context.name and call, context, "return")
 	stack[context.depth] = nil
-	if caller then
-		caller.last_step, caller.since = context.name .. "()", context.timestamp
-	end
 end
 
 function uftrace_end()

@@ -10,9 +10,15 @@ from typing import Any
 Context = dict[str, Any]
 
 count = 10
-stacks: defaultdict[int, list[str]] = defaultdict(list)
-in_leaf: set[int] = set()
+stacks: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
+last_entries: dict[int, list[str]] = {}  # by thread: the stack of a call that has called nothing
 slowest: list[tuple[int, int, int, list[str]]] = []
+
+
+def stack_of(context: Context) -> list[str]:
+    """A fiber has a stack of its own, and may move from thread to thread."""
+    owner = "fiber" if "fiber" in context else "tid"
+    return stacks[owner, context[owner]]
 
 
 def uftrace_begin(context: Context) -> None:
@@ -23,17 +29,17 @@ def uftrace_begin(context: Context) -> None:
 
 def uftrace_entry(context: Context) -> None:
     # A longjmp leaves calls without an exit, so the depth is what says which are still open.
-    stacks[context["tid"]][context["depth"]:] = [context["name"]]
-    in_leaf.add(context["tid"])
+    stack = last_entries[context["tid"]] = stack_of(context)
+    stack[context["depth"]:] = [context["name"]]
 
 
 def uftrace_exit(context: Context) -> None:
     tid, duration = context["tid"], context["duration"]
-    if tid not in in_leaf:
+    stack = stack_of(context)
+    if last_entries.pop(tid, None) is not stack:
         return
-    in_leaf.remove(tid)
     if len(slowest) < count or duration > slowest[0][0]:
-        path = [*stacks[tid][:context["depth"]], context["name"]]
+        path = [*stack[:context["depth"]], context["name"]]
         heapq.heappush(slowest, (duration, context["timestamp"] - duration, tid, path))
         if len(slowest) > count:
             heapq.heappop(slowest)

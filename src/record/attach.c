@@ -1,6 +1,7 @@
 #include "record/attach.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -121,6 +122,7 @@ struct error *record_attached(const struct record_options *options, struct recor
 	const struct attach_options *attach = &options->attach;
 	_cleanup_(attachment_deinit) struct attachment attachment = { options };
 
+	signal(SIGPIPE, SIG_IGN); // a script may write to a closed pipe
 	TRY(begin(&attachment, attach));
 	dprintf(STDERR_FILENO, "Tracing calls in process %d (language: %s)... Ctrl-C to quit.\n",
 		attach->pid, attachment.session.language->name);

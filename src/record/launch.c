@@ -35,6 +35,7 @@ static struct {
 	struct pool *pool;
 	volatile sig_atomic_t pid; // 0 once the child is reaped
 	volatile sig_atomic_t given_up;
+	volatile uint64_t unheeded_since; // when the recorder itself was first told to stop
 	struct sigaction previous[ARRAY_SIZE(handled)];
 	sigset_t held, previous_mask;
 } signals;
@@ -48,6 +49,21 @@ static bool has_reached_program(int number, const siginfo_t *info)
 	return number != SIGALRM && (number != SIGHUP || getsid(0) != getpid());
 }
 
+// A script can keep the recorder from its loop for ever. timeout(1) sends its signal twice, so only
+// one that comes much later than the first means "quit now".
+static void quit_if_stuck(int number)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	siginfo_t info = {};
+
+	if (signals.pid &&
+	    (waitid(P_PID, signals.pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || !info.si_pid))
+		return;
+	if (signals.unheeded_since && now - signals.unheeded_since > NS_PER_SECOND)
+		_exit(128 + number);
+	signals.unheeded_since = signals.unheeded_since ?: now;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved = errno;
@@ -55,6 +71,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 	while (handled[row].number != number)
 		row++;
+	if (handled[row].use == SIGNAL_STOPS)
+		quit_if_stuck(number);
 	if (!signals.pid)
 		signals.given_up |= handled[row].use == SIGNAL_STOPS;
 	else if (handled[row].use != SIGNAL_WAKES && !has_reached_program(number, info))
@@ -70,6 +88,7 @@ void child_take_signals(struct pool *pool)
 
 	signals.pool = pool;
 	signals.given_up = false;
+	signals.unheeded_since = 0;
 	sigemptyset(&signals.held);
 	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
 		if (handled[i].number != SIGXFSZ)
@@ -239,6 +258,7 @@ bool child_reap(struct child *child)
 	    !info.si_pid)
 		return false;
 	signals.pid = 0; // before the pid can be reused
+	signals.unheeded_since = 0;
 	wait4(child->pid, &child->status, 0, &child->usage);
 	child->ended = true;
 	return true;

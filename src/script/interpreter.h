@@ -20,6 +20,8 @@ extern const char *const callback_names[CALLBACK_COUNT];
 struct script_context {
 	int32_t tid;
 	size_t depth;
+	bool on_fiber; // then the depth counts from the fiber's outermost call
+	uint64_t fiber;
 	uint64_t timestamp;
 	uint64_t duration;
 	uint64_t address;

@@ -199,6 +199,8 @@ static void call(enum callback callback, const struct script_context *context)
 	set_number("duration", context->duration); // uftrace gives Lua's entries one too
 	set_number("address", context->address);
 	set_text("name", context->name);
+	if (context->on_fiber)
+		set_number("fiber", context->fiber);
 	if (context->value_count)
 		set_values(callback, context);
 	run(1);

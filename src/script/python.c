@@ -20,12 +20,12 @@ enum { OLDEST_MINOR = 9, NEWEST_MINOR = 30 };
 
 enum key {
 	KEY_TID, KEY_DEPTH, KEY_TIMESTAMP, KEY_ADDRESS, KEY_NAME, KEY_DURATION, KEY_ARGS, KEY_RETVAL,
-	KEY_RECORD, KEY_VERSION, KEY_CMDS, KEY_COUNT,
+	KEY_FIBER, KEY_RECORD, KEY_VERSION, KEY_CMDS, KEY_COUNT,
 };
 
 static const char *const key_names[KEY_COUNT] = {
 	"tid", "depth", "timestamp", "address", "name", "duration", "args", "retval",
-	"record", "version", "cmds",
+	"fiber", "record", "version", "cmds",
 };
 // clang-format on
 
@@ -263,6 +263,8 @@ static void call(enum callback callback, const struct script_context *context)
 	set(fields, KEY_NAME, make_name(context));
 	if (callback == CALLBACK_EXIT)
 		set(fields, KEY_DURATION, api.PyLong_FromUnsignedLongLong(context->duration));
+	if (context->on_fiber)
+		set(fields, KEY_FIBER, api.PyLong_FromUnsignedLongLong(context->fiber));
 	if (context->value_count)
 		set(fields, callback == CALLBACK_EXIT ? KEY_RETVAL : KEY_ARGS,
 		    callback == CALLBACK_ENTRY ? make_arguments(context) :

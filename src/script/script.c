@@ -137,11 +137,22 @@ static void flush(struct script *script)
 		script->interpreter->flush();
 }
 
+static void outlive_error(struct script *script)
+{
+	if (likely(script->stop.cause != STOP_RAISED) || !script->options.outlives_errors)
+		return;
+	if (!script->error_count++)
+		script->first_traceback = take_ptr(script->stop.traceback);
+	free(script->stop.traceback);
+	script->stop = (struct script_stop){};
+}
+
 bool script_begin(struct script *script)
 {
 	script->begun = true;
 	if (takes(script, CALLBACK_BEGIN))
 		script->interpreter->begin(&script->options);
+	outlive_error(script);
 	flush(script);
 	return !script->stop.cause;
 }
@@ -182,12 +193,7 @@ static void call_back(struct script *script, enum callback callback, struct scri
 	context->value_count = script->values.count;
 	script->interpreter->call(callback, context);
 	script_values_clear(&script->values);
-	if (likely(script->stop.cause != STOP_RAISED) || !script->options.outlives_errors)
-		return;
-	if (!script->error_count++)
-		script->first_traceback = take_ptr(script->stop.traceback);
-	free(script->stop.traceback);
-	script->stop = (struct script_stop){};
+	outlive_error(script);
 }
 
 static void deliver_point(struct script *script, const struct step *step)
@@ -218,6 +224,8 @@ static void deliver_call(struct script *script, enum callback callback, const st
 	context.address = catalog_address(script->catalog, step->stream, step->call->function);
 	context.name = function->name;
 	context.function = step->call->function;
+	context.on_fiber = step->fiber_depth && !script->options.nest_fibers;
+	context.fiber = context.on_fiber ? step_fiber(step) : 0;
 	if (step->note)
 		script_values_add(&script->values, note_values(&script->catalog->types, step->note),
 				  script->options.notes.style);

@@ -1,8 +1,10 @@
 """script, and -S while recording, with the real interpreters."""
+import contextlib
 import json
 import os
 import re
 import select
+import signal
 import subprocess
 from pathlib import Path
 
@@ -187,6 +189,49 @@ def test_under_uftraces_name_a_script_outlives_its_errors(language, orchard):
     assert "failed 4 times" in result.stderr and result.stderr.lower().count("traceback") == 1
 
 
+def test_under_uftraces_name_a_script_outlives_an_error_at_its_beginning(orchard):
+    """Scripts for early versions of uftrace take no context there."""
+    user = script("py", py="def uftrace_begin(): pass\ndef uftrace_end(): print('end')")
+    result = as_uftrace("record", "-S", user, orchard, status=1)
+    assert result.stdout == "end\n" and "TypeError" in result.stderr and counts()["pick"] == 4
+
+
+def test_a_script_that_hangs_can_be_interrupted(orchard):
+    user = script("py", py="import time\ndef uftrace_entry(context):\n"
+                           "    print(flush=True)\n    while True: time.sleep(1)")
+    with subprocess.Popen([CALLSIGHT, "record", "-S", user, orchard],
+                          stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline()
+            for _ in range(150):
+                process.send_signal(signal.SIGTERM)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(timeout=0.2)
+        finally:
+            process.kill()
+    assert process.returncode == 128 + signal.SIGTERM
+
+
+def test_a_closed_pipe_does_not_end_an_attached_recording(stage):
+    user = script("py", py="def uftrace_entry(context): print(context['name'])")
+    target = stage.target("python")
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as closed:
+        tracer = stage.trace("record", "-S", user, "--attach", target.pid, stdout=closed)
+    target.play("recurse")
+    tracer.finish()
+    assert [calls for name, calls in counts().items() if name.endswith(".dive")] == [10]
+
+
+def test_calls_on_a_fiber_have_its_number(language, build):
+    user = printer(language)
+    recorded = callsight("record", "-S", user, "--no-libcall", build("turns.c", "-pg"))
+    for result in recorded, callsight("script", "-S", user):
+        assert [(c["name"], c["depth"], c.get("fiber")) for _, c in heard(result)] == [
+            ("main", 0, None), ("visit", 0, 1), ("chore", 1, 1), ("chore", 1, 1), ("main", 0, None)]
+
+
 def test_a_script_can_exit_without_ending_the_recorder(language, orchard):
     user = script(language, py="import sys\ndef uftrace_entry(context): sys.exit(3)",
                   lua="function uftrace_entry(context) os.exit(3) end")
@@ -300,3 +345,25 @@ def test_shipped_leaks(build):
     assert [row.split() for row in recorded.stdout.splitlines()[1:]] == [
         ["100", "2", "forget"], ["24", "1", "grow"]]
     assert callsight("script", "-S", SHIPPED / "leaks.py").stdout == recorded.stdout
+
+
+def test_shipped_scripts_keep_a_fibers_calls_apart(build):
+    Path("away.c").write_text("""
+        #include <stdlib.h>
+        #include <ucontext.h>
+        static ucontext_t home, away;
+        static char stack[1 << 18];
+        void visit(void) { swapcontext(&away, &home); }
+        int main(void) {
+            getcontext(&away);
+            away.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+            makecontext(&away, visit, 0);
+            swapcontext(&home, &away);
+            return !malloc(7);
+        }""")
+    run("gcc", "-pg", "away.c", "-o", "away")
+    leaks = callsight("record", "-S", SHIPPED / "leaks.py", "./away")
+    assert leaks.stdout.split()[-3:] == ["7", "1", "main"] and leaks.stderr == ""
+    assert " main > malloc\n" in callsight("script", "-S", SHIPPED / "slowest.py").stdout
+    gaps = callsight("script", "-S", SHIPPED / "gaps.lua", 99).stdout
+    assert " main: swapcontext() to malloc()\n" in gaps
