@@ -14,6 +14,7 @@ struct job {
 	struct tree_options options;
 	uint32_t *namesakes; // by function
 	uint32_t *leaders; // by stream: the one that names its root
+	bool is_scoped; // the workers apply the filters themselves
 };
 
 // An open call. The bottom frame of a stack is the root's.
@@ -21,7 +22,8 @@ struct frame {
 	uint64_t start;
 	uint64_t children;
 	uint32_t path;
-	uint32_t kind;
+	uint32_t kind; // EVENT_ATTACH also for a call that is out of scope
+	struct scope scope; // if the job is scoped
 };
 
 struct frames {
@@ -46,24 +48,39 @@ static void open_root(struct worker *worker, struct frames *stack, uint32_t stre
 	uint32_t root = paths_child(&worker->paths, 0, worker->job->leaders[stream]);
 
 	stack->count = 0;
-	array_push(stack, (struct frame){ .path = root, .kind = EVENT_ATTACH });
+	array_push(stack, (struct frame){ .path = root,
+					  .kind = EVENT_ATTACH,
+					  .scope = filters_outermost_scope(
+						  &worker->job->selection->filters) });
+}
+
+// Gives a new frame its scope, and says whether its call is shown.
+static inline bool enter_scope(const struct selection *selection, struct frame *frame,
+			       uint32_t function)
+{
+	frame->scope = frame[-1].scope;
+	return scope_enter(&frame->scope, selection->rules.treatments.items[function].action,
+			   filters_depth_limit(&selection->filters)) == SCOPE_SHOWN;
 }
 
 // Field by field: copying a struct that was just built from narrower stores stalls the processor.
 static inline void open_frame(struct worker *worker, struct frames *stack, const struct call *call)
 {
-	uint32_t path = array_last(stack)->path;
+	const struct job *job = worker->job;
 
-	if (call->kind != EVENT_ATTACH)
-		path = paths_child(&worker->paths, path, worker->job->namesakes[call->function]);
 	array_reserve(stack, stack->count + 1);
 
 	struct frame *frame = &stack->items[stack->count++];
 
 	frame->start = call->start;
 	frame->children = call->children;
-	frame->path = path;
+	frame->path = frame[-1].path;
 	frame->kind = call->kind;
+	if (job->is_scoped && !enter_scope(job->selection, frame, call->function))
+		frame->kind = EVENT_ATTACH;
+	if (frame->kind != EVENT_ATTACH)
+		frame->path =
+			paths_child(&worker->paths, frame->path, job->namesakes[call->function]);
 }
 
 static inline void add_time(struct path *path, uint64_t start, uint64_t total, uint64_t self)
@@ -99,24 +116,36 @@ static inline void close_frame(struct worker *worker, struct frames *stack, uint
 }
 
 // open_frame() and close_frame() for a run of plain events, in one loop with their decoding.
-static void count_plain(struct worker *worker, struct chunk *chunk)
+static _inlined_ void count_plain_run(struct worker *worker, struct chunk *chunk, bool is_scoped)
 {
 	array_reserve(&worker->stack, worker->stack.count + LONGEST_RUN);
 
 	struct plain_run run = plain_run_begin(chunk, LONGEST_RUN);
 	struct frame *top = array_last(&worker->stack);
 	const uint32_t *namesakes = worker->job->namesakes;
+	const struct selection *selection = worker->job->selection;
 	uint64_t time = chunk->time;
 
 	for (struct plain_event event; plain_run_peek(&run, &event); plain_run_take(&run, &event)) {
 		if (event.function < run.functions) {
 			time += event.step;
-			top[1].path =
-				paths_child(&worker->paths, top->path, namesakes[event.function]);
 			top++;
-			top->start = time;
 			top->children = 0;
+			if (is_scoped && !enter_scope(selection, top, event.function)) {
+				top->path = top[-1].path;
+				top->kind = EVENT_ATTACH;
+				continue;
+			}
+			top->path = paths_child(&worker->paths, top[-1].path,
+						namesakes[event.function]);
+			top->start = time;
 			top->kind = EVENT_ENTRY;
+			continue;
+		}
+		if (is_scoped && event.function == PLAIN_EXIT && top->kind == EVENT_ATTACH &&
+		    top > worker->stack.items) {
+			time += event.step;
+			top--;
 			continue;
 		}
 		if (unlikely(event.function != PLAIN_EXIT || top->kind != EVENT_ENTRY)) {
@@ -138,6 +167,14 @@ static void count_plain(struct worker *worker, struct chunk *chunk)
 	}
 	worker->stack.count = top + 1 - worker->stack.items;
 	plain_run_end(&run, chunk, time, worker->stack.count - 1);
+}
+
+static void count_plain(struct worker *worker, struct chunk *chunk)
+{
+	if (worker->job->is_scoped)
+		count_plain_run(worker, chunk, true);
+	else
+		count_plain_run(worker, chunk, false);
 }
 
 static void count_chunk(void *argument, const struct sweep_visit *visit)
@@ -265,6 +302,18 @@ static uint32_t *choose_leaders(const struct selection *selection, enum tree_roo
 	return leaders;
 }
 
+// What a scoped worker takes for self time is wrong for a call that spans chunks.
+static void derive_self_times(struct call_tree *tree)
+{
+	array_for_each(node, tree) {
+		uint64_t self = node->numbers.total.sum;
+
+		call_node_for_each_child(child, node)
+			self = subtract_or_zero(self, child->numbers.total.sum);
+		node->numbers.self = (struct call_times){ .sum = self };
+	}
+}
+
 void call_tree_init(struct call_tree *tree, struct selection *selection,
 		    struct tree_options options)
 {
@@ -273,12 +322,18 @@ void call_tree_init(struct call_tree *tree, struct selection *selection,
 	_cleanup_paths_ struct paths paths = {};
 
 	progress_begin("building the call tree", selection_bytes(selection));
-	if (!sweep_can_serve(selection) || !count_in_parallel(&job, &paths))
+	job.is_scoped = selection->sieved && options.no_self_extremes &&
+			sweep_can_serve_in_scope(selection);
+	if (!(job.is_scoped || sweep_can_serve(selection)) || !count_in_parallel(&job, &paths)) {
+		job.is_scoped = false;
 		count_in_order(&job, &paths);
+	}
 	progress_end();
 	if (options.roots == TREE_MERGED)
 		paths_child(&paths, 0, 0);
 	paths_to_tree(&paths, tree);
+	if (job.is_scoped)
+		derive_self_times(tree);
 	free(job.namesakes);
 	free(job.leaders);
 }

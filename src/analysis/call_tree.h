@@ -48,9 +48,11 @@ struct tree_options {
 	// A fiber's calls go under the call that switched to it. Otherwise they go under the root,
 	// and their time is not that call's.
 	bool nest_fibers;
+	bool no_self_extremes; // the least and the most self time may be left 0
 };
 
-// Uses every core, unless there are filters or fibers. Memory grows with the tree alone.
+// Uses every core, unless there are fibers or filters; with `no_self_extremes`, filters that judge
+// a call by its function and its callers are no obstacle. Memory grows with the tree alone.
 // Under a time range, only the time inside it counts.
 void call_tree_init(struct call_tree *tree, struct selection *selection,
 		    struct tree_options options);

@@ -16,10 +16,25 @@ struct runner {
 	pthread_t thread;
 };
 
+static bool has_whole_stacks(const struct trace *trace)
+{
+	return !catalog_text(&trace->catalog, "fibers") && !trace->damaged_event_bytes;
+}
+
 bool sweep_can_serve(const struct selection *selection)
 {
-	return !selection->sieved && !catalog_text(&selection->trace->catalog, "fibers") &&
-	       !selection->trace->damaged_event_bytes;
+	return !selection->sieved && has_whole_stacks(selection->trace);
+}
+
+bool sweep_can_serve_in_scope(const struct selection *selection)
+{
+	const struct filter_options *options = &selection->filters.options;
+	uint32_t of_scope = ACTION_FILTER | ACTION_NOTRACE | ACTION_HIDE | ACTION_DEPTH;
+
+	return !(selection->filters.actions & ~(of_scope | ACTIONS_COSMETIC)) &&
+	       !options->threshold && !options->start.set && !options->stop.set &&
+	       !options->start_off && !selection->rules.compensate &&
+	       has_whole_stacks(selection->trace);
 }
 
 size_t sweep_worker_count(const struct selection *selection, size_t bytes)

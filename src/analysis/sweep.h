@@ -21,6 +21,9 @@ struct sweep {
 
 // Filters, fibers and gaps need each stream followed in order, by a walk.
 bool sweep_can_serve(const struct selection *selection);
+// The same, for a worker that takes each call through scope_enter() itself. The callees' time in
+// a chunk is of no use to it, as that includes the calls that are left out.
+bool sweep_can_serve_in_scope(const struct selection *selection);
 
 // One for each core, or fewer if each of them needs so many bytes.
 size_t sweep_worker_count(const struct selection *selection, size_t bytes);

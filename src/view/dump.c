@@ -76,7 +76,8 @@ const char *dump_property(const struct dump *dump, const char *key)
 void dump_call_tree(struct dump *dump, struct call_tree *tree)
 {
 	call_tree_init(tree, dump->selection,
-		       (struct tree_options){ TREE_MERGED, dump->options->nest_fibers });
+		       (struct tree_options){ TREE_MERGED, dump->options->nest_fibers,
+					      .no_self_extremes = true });
 }
 
 const char *dump_note_text(struct dump *dump, const struct event *note)

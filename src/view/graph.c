@@ -24,10 +24,12 @@ static void graph_job_deinit(struct graph_job *job)
 	call_tree_deinit(&job->tree);
 }
 
-static void build_tree(struct graph_job *job, enum tree_roots roots)
+static void build_tree(struct graph_job *job, enum tree_roots roots, const struct drawing *drawing)
 {
 	call_tree_init(&job->tree, job->selection,
-		       (struct tree_options){ roots, job->options->nest_fibers });
+		       (struct tree_options){ roots, job->options->nest_fibers,
+					      .no_self_extremes =
+						      !drawing_has_self_extremes(drawing) });
 }
 
 // Returns the root of what is to be drawn, which is either `root` or that of `shaped`.
@@ -121,7 +123,7 @@ static struct error *print_programs(struct graph_job *job, const struct drawing 
 
 	if (job->options->function)
 		TRY(lookup_function(job->selection, job->options->function, &job->function));
-	build_tree(job, TREE_BY_PROGRAM);
+	build_tree(job, TREE_BY_PROGRAM, drawing);
 	call_tree_for_each_root(root, &job->tree)
 		array_push(&roots, root);
 	while (roots.count)
@@ -177,8 +179,8 @@ static struct error *print_diff(struct graph_job jobs[2], struct drawing drawing
 
 	if (options->function)
 		TRY(look_up_in_both(jobs));
-	build_tree(&jobs[0], TREE_MERGED);
-	build_tree(&jobs[1], TREE_MERGED);
+	build_tree(&jobs[0], TREE_MERGED, &drawing);
+	build_tree(&jobs[1], TREE_MERGED, &drawing);
 
 	_cleanup_free_ uint32_t *matches = match_functions(jobs[0].selection, jobs[1].selection);
 	_cleanup_free_ char *program = stream_program_name(&jobs[0].selection->trace->catalog, 0);

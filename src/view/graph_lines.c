@@ -55,6 +55,15 @@ static const struct field *first_field(uint32_t chosen)
 	return &fields[__builtin_ctz(chosen)];
 }
 
+bool drawing_has_self_extremes(const struct drawing *drawing)
+{
+	for (uint32_t left = drawing->chosen; left; left &= left - 1) {
+		if (first_field(left)->time == self_least || first_field(left)->time == self_most)
+			return true;
+	}
+	return false;
+}
+
 // Returns the width of the columns.
 static size_t print_heading(const struct drawing *drawing, struct output *out)
 {

@@ -18,6 +18,8 @@ struct drawing {
 // `text` is the value of -f, or NULL.
 struct error *drawing_choose_fields(const char *text, uint32_t *chosen);
 
+bool drawing_has_self_extremes(const struct drawing *drawing);
+
 // For those who lay out the columns themselves. A heading is as wide as its column.
 struct field_table graph_field_table(void);
 const char *graph_field_heading(size_t field);

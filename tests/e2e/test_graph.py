@@ -67,6 +67,19 @@ def test_every_field_follows_from_the_events(build, filters):
         assert found[path] == (len(calls), columns)
 
 
+def test_filters_give_the_same_tree_on_every_core_as_in_order(build):
+    """The column self-max needs each thread followed in order, and the others do not."""
+    callsight("record", workload(build), "calls=300000", "live=3", "forks=2")
+    fields = "total,self,total-min,total-max,self-avg"
+    busiest = max(counts(), key=counts().get)
+    for filters in ["-D 2", "-H main", f"-F {busiest}", f"-N {busiest}", f"-H {busiest} -D 3",
+                    "--no-libcall", "-T main@depth=2", "-Z 100"]:
+        in_order = nodes("-f", fields + ",self-max", *filters.split())
+        assert len(in_order) > 1
+        assert list(nodes("-f", fields, *filters.split()).items()) == [
+            (path, (calls, columns[:-12])) for path, (calls, columns) in in_order.items()], filters
+
+
 def test_threads_children_and_many_chunks_add_up(build):
     callsight("record", "--no-libcall", workload(build), "calls=300000", "live=20", "forks=5")
     found = nodes("-f", "all")
