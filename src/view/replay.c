@@ -119,7 +119,7 @@ static size_t level_of(const struct printer *printer, const struct step *step)
 	return subtract_or_zero(step->depth, printer->options->nest_fibers ? 1 : step->fiber_depth);
 }
 
-static _inlined_ void print_exit(struct printer *printer, const struct step *step)
+static void print_exit(struct printer *printer, const struct step *step)
 {
 	uint64_t duration = step->event->time - step->call->start;
 
