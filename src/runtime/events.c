@@ -150,6 +150,7 @@ static struct scratch_area *shared_scratch(const struct thread *thread)
 
 void events_count_lost(struct thread *thread, const uint64_t *end)
 {
+	_Atomic uint64_t *unshared_calls = &process.pool->lost_calls;
 	struct scratch_area *area = shared_scratch(thread);
 	uint64_t calls = 0;
 	size_t count = 0;
@@ -162,7 +163,7 @@ void events_count_lost(struct thread *thread, const uint64_t *end)
 	if (area)
 		area->counted += calls * SCRATCH_CALL + SCRATCH_CLEARING;
 	else
-		process.pool->lost_calls += calls;
+		*unshared_calls += calls;
 	memset(thread->scratch, 0, count * sizeof(*thread->scratch));
 	if (area)
 		area->counted -= SCRATCH_CLEARING;
