@@ -139,19 +139,16 @@ static void hand_in_chunk(struct thread *thread)
 	thread->chunk = -1;
 }
 
-// NULL if the thread's scratch words are its own, or it has none.
-static struct scratch_area *shared_scratch(const struct thread *thread)
+// SCRATCH_AREAS or more if the thread's scratch words are its own, or it has none.
+static size_t scratch_index(const struct thread *thread)
 {
-	size_t index = ((uintptr_t)thread->scratch - (uintptr_t)process.pool->scratch) /
-		       sizeof(struct scratch_area);
-
-	return index < SCRATCH_AREAS ? &process.pool->scratch[index] : NULL;
+	return ((uintptr_t)thread->scratch - (uintptr_t)process.pool->scratch) /
+	       sizeof(struct scratch_area);
 }
 
 void events_count_lost(struct thread *thread, const uint64_t *end)
 {
-	_Atomic uint64_t *unshared_calls = &process.pool->lost_calls;
-	struct scratch_area *area = shared_scratch(thread);
+	size_t area = scratch_index(thread);
 	uint64_t calls = 0;
 	size_t count = 0;
 
@@ -160,13 +157,13 @@ void events_count_lost(struct thread *thread, const uint64_t *end)
 	for (; count < SCRATCH_WORDS && thread->scratch + count < end; count++)
 		calls += thread->scratch[count] >> 32 >= RAW_ENTRY;
 	thread->lost_calls += calls;
-	if (area)
-		area->counted += calls * SCRATCH_CALL + SCRATCH_CLEARING;
+	if (area < SCRATCH_AREAS)
+		process.pool->scratch[area].counted += calls * SCRATCH_CALL + SCRATCH_CLEARING;
 	else
-		*unshared_calls += calls;
+		process.pool->lost_calls += calls;
 	memset(thread->scratch, 0, count * sizeof(*thread->scratch));
-	if (area)
-		area->counted -= SCRATCH_CLEARING;
+	if (area < SCRATCH_AREAS)
+		process.pool->scratch[area].counted -= SCRATCH_CLEARING;
 }
 
 static uint64_t *claim_scratch(void)
@@ -195,7 +192,7 @@ void events_start_stream(struct thread *thread)
 	thread->task.pid_namespace = process.pid_namespace;
 	if (thread->task.stream % STREAMS_PER_SEARCH == STREAMS_PER_SEARCH - 1)
 		mark_ended_neighbours();
-	if ((thread->task.flags & TASK_FORKED) && shared_scratch(thread))
+	if ((thread->task.flags & TASK_FORKED) && scratch_index(thread) < SCRATCH_AREAS)
 		thread->scratch = NULL; // the parent's
 	thread->sequence = 0;
 	thread->chunk = -1;
