@@ -47,7 +47,7 @@ def footprint(label: str, both: tuple[list[Probing], list[Probing]]) -> Iterator
 def calls(lab: Lab) -> Iterator[Row]:
     # bcc sees no call in Python 3.11.
     for runtime in "java", "perl", "php", "ruby", "tcl":
-        for options in [], ["-L"]:
+        for options in map(str.split, ("", "-L")):
             label = " ".join(["calls", *options, runtime])
             both = compare(lab, runtime, "calls", *options)
             check_count(lab, both[0], "leaf", label)
