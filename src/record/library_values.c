@@ -77,6 +77,9 @@ static const struct row {
 	  "double", "double" },
 	{ "sqrtf expf logf sinf cosf tanf floorf ceilf roundf", "float", "float" },
 	{ "pow fmod atan2 hypot", "double", "double double" },
+	{ "powf fmodf atan2f hypotf", "float", "float float" },
+	{ "ldexp scalbn", "double", "double int" },
+	{ "toupper tolower", "char", "char" },
 	{ "srand srandom", "void", "unsigned" },
 	{ "random", "long", "" },
 

@@ -37,6 +37,25 @@ static int compare_origins(const void *a, const void *b)
 			      (uintptr_t)first_origin(*(const Dwarf_Die *)b).addr);
 }
 
+// Callers of a C function that has no prototype pass a float as a double.
+static const struct data_type *as_passed(Dwarf_Die *function, const struct data_type *type)
+{
+	static const struct data_type promoted = { DATA_FLOAT, sizeof(double), .name = "double" };
+	Dwarf_Die unit;
+
+	if (type->kind != DATA_FLOAT || type->size != sizeof(float) ||
+	    debug_entry_flag(function, DW_AT_prototyped) ||
+	    !dwarf_diecu(function, &unit, NULL, NULL))
+		return type;
+
+	int language = dwarf_srclang(&unit);
+
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+			       language == DW_LANG_C11 ?
+		       &promoted :
+		       type;
+}
+
 static void read_parameters(struct debug_types *types, Dwarf_Die *function,
 			    const struct entries *list, struct signature *signature)
 {
@@ -44,7 +63,7 @@ static void read_parameters(struct debug_types *types, Dwarf_Die *function,
 	array_for_each(entry, list)
 		array_push(&signature->parameters,
 			   (struct parameter){ dwarf_diename(entry),
-					       debug_types_of(types, entry) });
+					       as_passed(function, debug_types_of(types, entry)) });
 	convention_assign(signature);
 }
 
@@ -215,9 +234,10 @@ bool debug_types_signature(struct debug_types *types, uint64_t address, const ch
 	if (!debug_index_entry(&types->index, map_get(&types->index.functions, address), &function))
 		return false;
 
+	// clang also says so of a function that has another convention, such as ms_abi.
 	bool may_lack_result = strstr(name, ".isra") || strstr(name, ".part") ||
-			       debug_entry_number(&function, DW_AT_calling_convention, 0) ==
-				       DW_CC_nocall;
+			       debug_entry_number(&function, DW_AT_calling_convention,
+						  DW_CC_normal) != DW_CC_normal;
 	bool is_clone = may_lack_result || strstr(name, ".constprop");
 	enum compiler compiler = compiler_of(&function);
 	bool rust = compiler == COMPILER_RUST;

@@ -79,6 +79,16 @@ def test_an_optimised_away_argument_is_never_shown_wrong(build, cc):
     assert re.fullmatch(r"with_member\((\?|0x7\w+), 41\)", member)
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_arguments_under_other_conventions(build, cc, level):
+    program = build("values/conventions.c", "-g", level, cc=cc)
+    old_style, foreign = recorded(program, "-P.", "-a")[:2]
+    assert old_style == "old_style('a', 2.500000, 3);"
+    # gcc does not say that a function has another convention.
+    assert cc == "gcc" or foreign in ("foreign(11, 12);", "foreign(?, ?);")
+
+
 def test_rust(build):
     callsight("record", "-a", build("values/slices.rs", "-g", *rust_hooks()))
     scale, after_slice = graph("-F", "scale$|after_slice$", "-D", 1)
