@@ -16,6 +16,7 @@ from bench.workloads import BUILD
 LOOPS = Path(__file__).resolve().parent / "running"
 RUNTIMES = BUILD / "runtimes"
 POLL_SECONDS = 0.001
+PATIENCE_SECONDS = 150
 
 # bcc needs tracefs, which is mounted for it alone. Debian's python3 must be the first on PATH.
 BCC = ["unshare", "--mount", "sh", "-c",
@@ -75,8 +76,10 @@ class Loop:
 
 @contextmanager
 def started(command: list[str], stdout: int) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=stdout, stderr=subprocess.STDOUT,
-                          text=True, env={**os.environ, **ENVIRONMENT}) as process:
+    # A shell's background job ignores SIGINT, and bcc would then never stop.
+    with subprocess.Popen(["env", "--default-signal=INT", *command], stdin=subprocess.PIPE,
+                          stdout=stdout, stderr=subprocess.STDOUT, text=True,
+                          env={**os.environ, **ENVIRONMENT}) as process:
         try:
             yield process
         finally:
@@ -107,6 +110,9 @@ def probe(tool: list[str], loop: Loop, log: Path) -> Probing:
         assert peak
         interrupted = time.perf_counter()
         tracer.send_signal(signal.SIGINT)
-        tracer.wait()
+        try:
+            tracer.wait(PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise BenchError(f"{tool} did not stop") from error
         return Probing(live - start, time.perf_counter() - interrupted, added, int(peak[1]) * 1024,
                        log.read_text(errors="replace"))

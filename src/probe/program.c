@@ -48,7 +48,7 @@ static void size_maps(struct probe_program *program, const struct probe_plan *pl
 		size_t entries;
 	} sizes[] = {
 		{ "rows", options->max_rows },
-		{ "pieces", plan->points.count ? 2 * (size_t)options->max_rows + NAME_PIECES : 1 },
+		{ "pieces", plan->points.count ? MAX(2 * options->max_rows, NAME_PIECES) : 1 },
 		{ "frames", frames },
 		{ "recursions", plan->config.mode == MODE_TIME ? frames : 1 },
 		{ "suspended", fibers },
@@ -80,7 +80,6 @@ static struct error *open_maps(struct probe_program *program, const struct probe
 	program->status = status;
 	program->rows = bpf_map__fd(map_named(program, "rows"));
 	program->pieces = bpf_map__fd(map_named(program, "pieces"));
-	program->frames = bpf_map__fd(map_named(program, "frames"));
 	program->ring = bpf_map__fd(map_named(program, "ring"));
 	for (uint32_t i = 0; i < plan->points.count; i++) {
 		if (bpf_map_update_elem(sites, &i, &plan->points.items[i].site, BPF_ANY))

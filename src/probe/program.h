@@ -12,7 +12,7 @@ struct program_options {
 struct probe_program {
 	struct bpf_object *object;
 	struct probe_status *status; // shared with the kernel
-	int rows, pieces, frames, ring; // maps
+	int rows, pieces, ring; // maps
 	bool has_multi_links;
 	// The kernel detaches whatever these hold when they are closed, as when we are killed.
 	ARRAY(int) links;

@@ -1,6 +1,5 @@
 #include "probe/session.h"
 
-#include <bpf/bpf.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -205,15 +204,6 @@ void probe_session_stop(struct probe_session *session)
 	session->stopped = clock_now(CLOCK_MONOTONIC);
 }
 
-static uint64_t count_open_calls(const struct probe_session *session)
-{
-	uint64_t key[2], count = 0;
-
-	while (!bpf_map_get_next_key(session->program.frames, count ? key : NULL, key))
-		count++;
-	return count;
-}
-
 static void explain_emptiness(const struct probe_session *session)
 {
 	const struct probe_request *request = &session->request;
@@ -242,7 +232,7 @@ void probe_session_warn(const struct probe_session *session, bool was_empty)
 	};
 	const __u64 *shortfalls = session->program.status->shortfalls;
 	uint64_t unseen = shortfalls[SHORT_UNSEEN_END];
-	uint64_t open = session->request.mode == MODE_TIME ? count_open_calls(session) : 0;
+	uint64_t open = session->program.status->open_calls;
 
 	for (size_t i = 0; i < SHORT_COUNT; i++) {
 		if (shortfalls[i] && texts[i])

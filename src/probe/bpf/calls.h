@@ -41,20 +41,36 @@ static __always_inline void mark_switch(struct thread *thread)
 		emit(thread, FLOW_SWITCH, 0, thread->stack.selected);
 }
 
-static __always_inline struct frame *frame_at(const struct thread *thread, __u32 depth)
+static __always_inline struct frame *near_frame(struct thread *thread, __u64 depth)
+{
+	opaque(depth);
+	return !thread->fiber && depth < NEAR_FRAMES ? &thread->near_frames[depth] : NULL;
+}
+
+static __always_inline struct frame *frame_at(struct thread *thread, __u32 depth)
 {
 	struct stack_key key = { thread->stack.id, depth };
 
-	return bpf_map_lookup_elem(&frames, &key);
+	return near_frame(thread, depth) ?: bpf_map_lookup_elem(&frames, &key);
 }
 
-static __always_inline struct frame *innermost(const struct thread *thread)
+static __always_inline struct frame *innermost(struct thread *thread)
 {
 	return thread->stack.depth ? frame_at(thread, thread->stack.depth - 1) : NULL;
 }
 
-static __always_inline void begin_recursion(const struct thread *thread, struct frame *frame)
+static __always_inline void begin_recursion(struct thread *thread, struct frame *frame)
 {
+	struct recursion *near = &thread->near_recursions[frame->key % NEAR_RECURSIONS];
+
+	if (!thread->fiber && (!near->open || near->key == frame->key)) {
+		near->key = frame->key;
+		near->open++;
+		frame->credited = near->credited;
+		frame->has_near_recursion = true;
+		return;
+	}
+
 	struct stack_key key = { thread->stack.id, frame->key };
 	struct recursion *outer = bpf_map_lookup_elem(&recursions, &key), first = { .open = 1 };
 
@@ -68,11 +84,13 @@ static __always_inline void begin_recursion(const struct thread *thread, struct 
 
 // Returns the part of `time` that no inner call of the same method has added to the row. Each call
 // adds its own part, so the row is right even if the outermost never returns.
-static __always_inline __u64 end_recursion(const struct thread *thread, const struct frame *frame,
+static __always_inline __u64 end_recursion(struct thread *thread, const struct frame *frame,
 					   __u64 time)
 {
 	struct stack_key key = { thread->stack.id, frame->key };
-	struct recursion *recursion = bpf_map_lookup_elem(&recursions, &key);
+	struct recursion *recursion =
+		frame->has_near_recursion ? &thread->near_recursions[frame->key % NEAR_RECURSIONS] :
+					    bpf_map_lookup_elem(&recursions, &key);
 
 	if (!recursion)
 		return time;
@@ -81,7 +99,7 @@ static __always_inline __u64 end_recursion(const struct thread *thread, const st
 
 	time = time > inner ? time - inner : 0;
 	recursion->credited += time;
-	if (!--recursion->open)
+	if (!--recursion->open && !frame->has_near_recursion)
 		bpf_map_delete_elem(&recursions, &key);
 	return time;
 }
@@ -92,11 +110,11 @@ __noinline int open_call(struct thread *thread, __u64 key)
 	if (!thread)
 		return 0;
 
-	bool selected = admit_name(thread, key);
-
 	if (config.mode == MODE_COUNT)
-		return add_to_row(key, 0);
+		return count_name(thread, key, 0);
 
+	bool selected = admit_name(thread, key);
+	struct frame *near = near_frame(thread, thread->stack.depth);
 	struct stack_key where = { thread->stack.id, thread->stack.depth };
 	struct frame frame = {
 		key, thread->now, 0, thread->place, thread->stack.selected, selected
@@ -104,7 +122,9 @@ __noinline int open_call(struct thread *thread, __u64 key)
 
 	if (config.mode == MODE_TIME)
 		begin_recursion(thread, &frame);
-	if (thread->stack.unkept || bpf_map_update_elem(&frames, &where, &frame, BPF_ANY)) {
+	if (near) {
+		*near = frame;
+	} else if (thread->stack.unkept || bpf_map_update_elem(&frames, &where, &frame, BPF_ANY)) {
 		if (config.mode == MODE_TIME)
 			end_recursion(thread, &frame, 0);
 		// A pairing by place needs no count to pass over such a call's return.
@@ -112,6 +132,8 @@ __noinline int open_call(struct thread *thread, __u64 key)
 		fall_short(SHORT_NO_FRAME, 1);
 		return 0;
 	}
+	if (config.mode == MODE_TIME)
+		__sync_fetch_and_add(&status.open_calls, 1);
 	thread->stack.depth++;
 	thread->stack.selected += selected;
 	if (config.mode == MODE_FLOW && selected)
@@ -133,8 +155,10 @@ __noinline int close_call(struct thread *thread, __u32 depth, int is_seen)
 			time = end_recursion(thread, frame, time);
 		if (!is_seen)
 			fall_short(SHORT_UNSEEN_END, 1);
-		if (config.mode == MODE_TIME)
+		if (config.mode == MODE_TIME) {
 			add_to_row(frame->key, time);
+			__sync_fetch_and_add(&status.open_calls, -1);
+		}
 		if (config.mode == MODE_FLOW && frame->is_selected)
 			emit(thread, is_seen ? FLOW_RETURN : FLOW_UNSEEN_END, frame->key,
 			     frame->depth);
@@ -145,7 +169,8 @@ __noinline int close_call(struct thread *thread, __u32 depth, int is_seen)
 
 		thread->stack.depth = depth;
 		thread->stack.selected = frame->depth;
-		bpf_map_delete_elem(&frames, &key);
+		if (thread->fiber || depth >= NEAR_FRAMES)
+			bpf_map_delete_elem(&frames, &key);
 	}
 	return 0;
 }
@@ -245,7 +270,7 @@ static long look_for_name(__u32 index, struct unwinding *unwinding)
 // Likewise, for a call that came from the same instruction with the same stack pointer.
 static long look_for_twin(__u32 index, struct unwinding *unwinding)
 {
-	const struct thread *thread = unwinding->thread;
+	struct thread *thread = unwinding->thread;
 	__u32 depth = thread->stack.depth - 1 - index;
 	const struct frame *frame = frame_at(thread, depth);
 

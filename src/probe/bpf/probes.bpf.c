@@ -9,27 +9,32 @@
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
-static __always_inline __u64 read_register(const void *registers, long offset)
+// The context can be read only at constant offsets.
+static __always_inline void copy_registers(struct thread *thread, const volatile __u64 *context)
 {
-	__u64 value = 0;
-
-	if (offset >= 0)
-		bpf_probe_read_kernel(&value, sizeof(value), registers + offset);
-	return value;
+#pragma unroll
+	for (int i = 0; i < REGISTER_WORDS; i++)
+		thread->registers[i] = context[i];
 }
 
-// The registers come as a number, since a global function cannot be given the context.
-__noinline __s64 read_operand(__u64 registers, const struct operand *operand, __s64 otherwise)
+static __always_inline __u64 read_register(const struct thread *thread, long offset)
 {
-	if (!operand || operand->kind == OPERAND_NONE)
-		return otherwise;
+	__u64 index = (__u64)offset / sizeof(__u64);
 
-	__u64 value = operand->value + read_register((const void *)registers, operand->base);
+	opaque(index);
+	return index < REGISTER_WORDS ? thread->registers[index] : 0;
+}
+
+__noinline __s64 read_operand(const struct thread *thread, const struct operand *operand)
+{
+	if (!thread || !operand)
+		return 0;
+
+	__u64 value = operand->value + read_register(thread, operand->base);
 	__u32 unused_bits = 64 - operand->size * 8;
 
 	if (operand->kind == OPERAND_MEMORY) {
-		__u64 address = value + operand->scale * read_register((const void *)registers,
-								       operand->index);
+		__u64 address = value + operand->scale * read_register(thread, operand->index);
 		__u32 size = operand->size;
 
 		value = 0;
@@ -41,16 +46,15 @@ __noinline __s64 read_operand(__u64 registers, const struct operand *operand, __
 	return operand->is_signed ? (__s64)value >> unused_bits : (__s64)(value >> unused_bits);
 }
 
-#define OPERAND(number, otherwise) read_operand(registers, &site->operands[number], otherwise)
+#define OPERAND(number, otherwise) \
+	(site->operands[number].kind ? read_operand(thread, &site->operands[number]) : (otherwise))
 
-static __always_inline __u64 read_site_name(struct thread *thread, __u64 registers,
-					    const struct probe_site *site)
+static __always_inline __u64 read_site_name(struct thread *thread, const struct probe_site *site)
 {
 	return read_name(thread, OPERAND(0, 0), OPERAND(1, -1), OPERAND(2, 0), OPERAND(3, -1));
 }
 
-static __always_inline void on_call(struct thread *thread, __u64 registers,
-				    const struct probe_site *site)
+static __always_inline void on_call(struct thread *thread, const struct probe_site *site)
 {
 	if (config.mode != MODE_COUNT) {
 		thread->has_switched = false;
@@ -67,28 +71,25 @@ static __always_inline void on_call(struct thread *thread, __u64 registers,
 		if (config.mode != MODE_COUNT)
 			take_hint(thread, site->role);
 	} else if (site->role == ROLE_ENTRY) {
-		__u64 key = read_site_name(thread, registers, site);
+		__u64 key = read_site_name(thread, site);
 
 		if (config.mode != MODE_COUNT)
 			close_dead_calls(thread, key);
 		open_call(thread, key);
 	} else if (config.mode != MODE_COUNT && !close_without_name(thread)) {
-		close_by_name(thread, read_site_name(thread, registers, site));
+		close_by_name(thread, read_site_name(thread, site));
 	}
 }
 
-static __always_inline void on_object(struct thread *thread, __u64 registers,
-				      const struct probe_site *site)
+static __always_inline void on_object(struct thread *thread, const struct probe_site *site)
 {
 	__u64 size = OPERAND(0, (__s64)thread->object_size);
 	__u64 key = read_name(thread, 0, 0, OPERAND(2, 0), OPERAND(3, -1));
 
-	admit_name(thread, key);
-	add_to_row(key, size);
+	count_name(thread, key, size);
 }
 
-static __always_inline void on_block(struct thread *thread, __u64 registers,
-				     const struct probe_site *site)
+static __always_inline void on_block(struct thread *thread, const struct probe_site *site)
 {
 	bool is_inner = thread->forwarded == thread->stack_pointer;
 
@@ -112,30 +113,29 @@ int on_site(void *context)
 {
 	__u32 tid = target_thread(), index = bpf_get_attach_cookie(context);
 	const struct probe_site *site = tid ? bpf_map_lookup_elem(&sites, &index) : NULL;
-	__u64 registers;
 
 	if (!site || site->role == ROLE_NONE)
 		return 0;
-	bpf_probe_read_kernel(&registers, sizeof(registers), &context);
-	if (config.mode == MODE_OBJECTS && site->role == ROLE_LABELLED_OBJECT)
-		return add_to_row(KEY_LABEL | site->detail, OPERAND(0, 0));
 
 	struct thread *thread = thread_state(tid);
 
 	if (!thread)
 		return 0;
+	copy_registers(thread, context);
 	if (config.mode == MODE_TIME || config.mode == MODE_FLOW)
 		thread->now = bpf_ktime_get_ns();
 	if (config.mode != MODE_COUNT)
-		thread->stack_pointer = read_register(context, config.stack_pointer);
+		thread->stack_pointer = read_register(thread, config.stack_pointer);
 
 	if (config.mode == MODE_OBJECTS) {
-		if (site->role == ROLE_OBJECT)
-			on_object(thread, registers, site);
+		if (site->role == ROLE_LABELLED_OBJECT)
+			add_to_row(KEY_LABEL | site->detail, OPERAND(0, 0));
+		else if (site->role == ROLE_OBJECT)
+			on_object(thread, site);
 		else if (site->role == ROLE_JAVA_SIZE)
 			thread->object_size = java_object_size(OPERAND(0, 0), OPERAND(1, 0));
 		else if (site->role == ROLE_BLOCK)
-			on_block(thread, registers, site);
+			on_block(thread, site);
 		else
 			thread->forwarded = thread->stack_pointer - site->detail * sizeof(__u64);
 	} else if (config.has_perl_roles) {
@@ -143,7 +143,7 @@ int on_site(void *context)
 	} else if (config.has_tcl_roles) {
 		tcl_event(thread, site->role, OPERAND(0, 0), OPERAND(1, 0));
 	} else {
-		on_call(thread, registers, site);
+		on_call(thread, site);
 	}
 	return 0;
 }

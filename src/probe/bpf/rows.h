@@ -141,6 +141,14 @@ __noinline int admit_name(struct thread *thread, __u64 key)
 	return row.is_selected;
 }
 
+static __always_inline int add_to(struct row *row, __u64 sum)
+{
+	if (sum)
+		__sync_fetch_and_add(&row->sum, sum);
+	__sync_fetch_and_add(&row->count, 1);
+	return 0;
+}
+
 __noinline int add_to_row(__u64 key, __u64 sum)
 {
 	struct row *row = bpf_map_lookup_elem(&rows, &key);
@@ -156,8 +164,16 @@ __noinline int add_to_row(__u64 key, __u64 sum)
 		fall_short(SHORT_NO_ROW_SUM, sum);
 		return 0;
 	}
-	if (sum)
-		__sync_fetch_and_add(&row->sum, sum);
-	__sync_fetch_and_add(&row->count, 1);
-	return 0;
+	return add_to(row, sum);
+}
+
+// For the name just read. One lookup serves a name that is known.
+static __always_inline int count_name(struct thread *thread, __u64 key, __u64 sum)
+{
+	struct row *row = bpf_map_lookup_elem(&rows, &key);
+
+	if (row)
+		return add_to(row, sum);
+	admit_name(thread, key);
+	return add_to_row(key, sum);
 }

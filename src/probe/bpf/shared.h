@@ -9,6 +9,7 @@ enum {
 	PIECE_SIZE = 256, // names are stored in pieces, so that a short one takes little room
 	NAME_PIECES = 9,
 	GRANULE_BITS = 16,
+	REGISTER_WORDS = 20, // of struct pt_regs, up to the stack pointer
 };
 
 // The key of a row. A name's key is its hash with the top bit set.
@@ -147,6 +148,7 @@ struct probe_status {
 	__u64 enabled; // set once every probe is attached, so that all begin together
 	__u64 threads;
 	__u64 forks;
+	__u64 open_calls; // in MODE_TIME
 	__u64 shortfalls[SHORT_COUNT];
 };
 

@@ -32,15 +32,21 @@ struct frame {
 	__u64 credited; // see struct recursion
 	struct place place;
 	__u32 depth; // among the selected calls
-	__u16 is_selected;
-	__u16 takes_any_name; // at its return
+	__u8 is_selected;
+	__u8 takes_any_name; // at its return
+	__u16 has_near_recursion;
 };
 
 // A method that is open on a stack. Time inside it counts once, however deep it recurses.
 struct recursion {
 	__u64 credited; // the time that its calls have added to the row
 	__u64 open;
+	__u64 key; // of a near one
 };
+
+// Most calls are near the bottom of a thread's own stack. They are kept with the thread, since
+// adding to a map costs as much as all the rest.
+enum { NEAR_FRAMES = 48, NEAR_RECURSIONS = 64 };
 
 struct stack_key {
 	__u64 stack;
@@ -64,6 +70,9 @@ struct thread {
 	__u32 has_switched; // this event is the first on a fiber since it last ran
 	__u32 class_length, method_length;
 	__u32 unused;
+	__u64 registers[REGISTER_WORDS];
+	struct frame near_frames[NEAR_FRAMES];
+	struct recursion near_recursions[NEAR_RECURSIONS]; // by key, if its place is free
 	char text[NAME_PIECES * PIECE_SIZE]; // the class and the method, each with a zero byte
 };
 
