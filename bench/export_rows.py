@@ -39,8 +39,9 @@ def check_graph(lab: Lab, trace: Trace, text: str) -> None:
 
 
 def folded(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
-    results = lab.view(lab.both(workloads.duktape), "dump", "--flame-graph")
-    return view_rows("folded stacks, Duktape", results, 15)
+    # Not on Duktape, where uftrace 0.13 crashes.
+    results = lab.view(lab.both(workloads.fib), "dump", "--flame-graph")
+    return view_rows("folded stacks, fib", results, 15)
 
 
 def chrome(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
