@@ -86,7 +86,7 @@ static void put_copy(struct moved_code *moved, const struct instruction *instruc
 
 	while (code[opcode] != 0xff)
 		opcode++;
-	moved->bytes.items[start + opcode + 1] ^= (2 ^ 4) << 3;
+	moved->bytes.items[start + opcode + 1] ^= (0x2 ^ 0x4) << 3;
 }
 
 void moved_code_append(struct moved_code *moved, const struct instruction *instructions,
