@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "record/visit.h"
-#include "record/ways.h"
+#include "record/attach/visit.h"
+#include "record/attach/ways.h"
 #include "view/flow.h"
 
 static bool is_number(const char *word)

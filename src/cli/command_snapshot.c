@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "record/snapshot_line.h"
+#include "record/keep/snapshot_line.h"
 
 struct error *command_snapshot(struct settings *settings, int *status)
 {

@@ -2,7 +2,7 @@
 // runtimes take their hooks out.
 #pragma once
 
-#include "record/planner.h"
+#include "record/plan/planner.h"
 #include "record/timeline.h"
 
 struct budget_setting {

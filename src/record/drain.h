@@ -4,11 +4,11 @@
 #include "abi/pool.h"
 #include "analysis/sieve.h"
 #include "record/budget.h"
-#include "record/captures.h"
 #include "record/kernel/feed.h"
 #include "record/observer.h"
 #include "record/timeline.h"
 #include "record/trimming.h"
+#include "record/values/captures.h"
 #include "trace/writer.h"
 
 struct drain;

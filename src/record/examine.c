@@ -10,10 +10,10 @@
 #include "probe/language.h"
 #include "probe/languages/layouts.h"
 #include "probe/program.h"
+#include "record/attach/way_java.h"
+#include "record/attach/ways.h"
 #include "record/kernel/listing.h"
 #include "record/program.h"
-#include "record/way_java.h"
-#include "record/ways.h"
 
 #define BY_PID "calls, flow, objnew"
 #define BY_PTRACE "--via=inject"

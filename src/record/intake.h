@@ -2,8 +2,8 @@
 // shared memory, so whatever comes in, what goes out is in time order and well nested.
 #pragma once
 
-#include "record/annotator.h"
 #include "record/timeline.h"
+#include "record/values/annotator.h"
 #include "trace/event.h"
 
 // A zeroed one, with its annotator set up, is at the start of a stream.

@@ -13,8 +13,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/attach/way_native.h"
 #include "record/procfs.h"
-#include "record/way_native.h"
 
 enum signal_use {
 	SIGNAL_WAKES, // for the recorder alone, which a failed write must not end

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "record/attach.h"
+#include "record/attach/probed.h"
 #include "record/session.h"
 
 // How often partial chunks are written out, and ended threads looked for.

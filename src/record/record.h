@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "filter/filters.h"
-#include "record/keeper.h"
+#include "record/keep/keeper.h"
 #include "record/kernel/options.h"
 #include "record/trimming.h"
 #include "trace/writer.h"

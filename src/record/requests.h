@@ -3,7 +3,7 @@
 
 #include "probe/target.h"
 #include "record/drain.h"
-#include "record/methods.h"
+#include "record/plan/methods.h"
 
 // A process between exec and joining, when it does not have the pool mapped.
 struct expected_process {

@@ -7,10 +7,10 @@
 #include <sys/file.h>
 
 #include "base/log.h"
+#include "record/attach/ways.h"
 #include "record/describe.h"
 #include "record/directory.h"
 #include "record/procfs.h"
-#include "record/ways.h"
 
 void session_deinit(struct session *session)
 {

@@ -2,10 +2,10 @@
 // session_outcome.c says how it went.
 #pragma once
 
+#include "record/attach/visit.h"
 #include "record/launch.h"
 #include "record/record.h"
 #include "record/steering.h"
-#include "record/visit.h"
 
 struct session {
 	const struct record_options *options;
