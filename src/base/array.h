@@ -58,6 +58,35 @@
 			qsort((array)->items, (array)->count, array_item_size(array), compare); \
 	} while (0)
 
+// These three search an array that is sorted by `field`.
+// How many items have at most `key` there.
+#define array_count_up_to(array, field, key)                         \
+	({                                                           \
+		size_t low_ = 0;                                     \
+		for (size_t high_ = (array)->count; low_ < high_;) { \
+			size_t middle_ = (low_ + high_) / 2;         \
+			if ((array)->items[middle_].field <= (key))  \
+				low_ = middle_ + 1;                  \
+			else                                         \
+				high_ = middle_;                     \
+		}                                                    \
+		low_;                                                \
+	})
+
+// The last of those items, or NULL.
+#define array_last_up_to(array, field, key)                           \
+	({                                                            \
+		size_t count_ = array_count_up_to(array, field, key); \
+		count_ ? &(array)->items[count_ - 1] : NULL;          \
+	})
+
+// The last item that has exactly `key` there, or NULL.
+#define array_find(array, field, key)                                                    \
+	({                                                                               \
+		typeof((array)->items[0]) *found_ = array_last_up_to(array, field, key); \
+		found_ && found_->field == (key) ? found_ : NULL;                        \
+	})
+
 #define array_free(array)                               \
 	do {                                            \
 		free((array)->items);                   \

@@ -1,8 +1,5 @@
 #include "base/bytes.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 void buffer_put_bytes(struct buffer *buffer, const void *bytes, size_t size)
 {
 	if (!size)
@@ -24,15 +21,16 @@ void buffer_put_string(struct buffer *buffer, const char *text)
 	buffer_put_bytes(buffer, text, strlen(text) + 1);
 }
 
+void buffer_put_text(struct buffer *buffer, const char *text)
+{
+	buffer_put_bytes(buffer, text, strlen(text));
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-	_cleanup_free_ char *text = NULL;
-	va_list arguments;
+	_cleanup_free_ char *text = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
-	va_end(arguments);
-	buffer_put_string(buffer, must_have_memory(length < 0 ? NULL : text));
+	buffer_put_string(buffer, text);
 	buffer->count--;
 }
 
@@ -54,6 +52,17 @@ const void *bytes_take(struct bytes *bytes, size_t size)
 	}
 	bytes->at += size;
 	return bytes->at - size;
+}
+
+bool bytes_copy(struct bytes *bytes, void *to, size_t size)
+{
+	const void *taken = bytes_take(bytes, size);
+
+	if (taken)
+		memcpy(to, taken, size);
+	else
+		memset(to, 0, size);
+	return taken;
 }
 
 const char *bytes_string(struct bytes *bytes)

@@ -28,6 +28,8 @@ static inline uint8_t *encode_number(uint8_t *at, uint64_t value)
 void buffer_put_bytes(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_put_number(struct buffer *buffer, uint64_t value);
 void buffer_put_string(struct buffer *buffer, const char *text);
+// Without its zero byte.
+void buffer_put_text(struct buffer *buffer, const char *text);
 // A zero byte follows the text, and is not counted.
 void buffer_printf(struct buffer *buffer, const char *format, ...) _printf_(2, 3);
 
@@ -69,6 +71,9 @@ static inline uint64_t bytes_number(struct bytes *bytes)
 
 // A number that fails above `limit`.
 uint64_t bytes_bounded(struct bytes *bytes, uint64_t limit);
+
+// For a value that may not be aligned.
+bool bytes_copy(struct bytes *bytes, void *to, size_t size);
 
 // These borrow the cursor's memory. bytes_take() gives NULL on failure.
 const char *bytes_string(struct bytes *bytes);

@@ -1,6 +1,5 @@
 #include "base/common.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -33,13 +32,14 @@ char *xstrndup(const char *text, size_t length)
 	return must_have_memory(strndup(text, length));
 }
 
-char *xasprintf(const char *format, ...)
+char *xvasprintf(const char *format, va_list arguments)
 {
-	va_list arguments;
 	char *text;
 
-	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
-	va_end(arguments);
-	return must_have_memory(length < 0 ? NULL : text);
+	return must_have_memory(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+	return FORMAT_ARGUMENTS(format);
 }

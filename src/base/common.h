@@ -1,6 +1,7 @@
 // Small macros, cleanup attributes and allocation. Running out of memory ends the command.
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -61,4 +62,15 @@ _allocates_ void *xreallocarray(void *old, size_t count, size_t size);
 _allocates_ char *xstrdup(const char *text);
 _allocates_ char *xstrndup(const char *text, size_t length);
 _allocates_ char *xasprintf(const char *format, ...) _printf_(1, 2);
+_allocates_ char *xvasprintf(const char *format, va_list arguments) _printf_(1, 0);
 _allocates_ void *must_have_memory(void *allocation);
+
+// In a function that ends with `format, ...`: the text, as xasprintf() makes it.
+#define FORMAT_ARGUMENTS(format)                              \
+	({                                                    \
+		va_list arguments_;                           \
+		va_start(arguments_, format);                 \
+		char *text_ = xvasprintf(format, arguments_); \
+		va_end(arguments_);                           \
+		text_;                                        \
+	})

@@ -1,20 +1,7 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
-
-#define FORMAT_ARGUMENTS(format)                                  \
-	({                                                        \
-		va_list arguments;                                \
-		char *formatted;                                  \
-		va_start(arguments, format);                      \
-		if (vasprintf(&formatted, format, arguments) < 0) \
-			formatted = NULL;                         \
-		va_end(arguments);                                \
-		(char *)must_have_memory(formatted);              \
-	})
 
 struct error *error_create(enum error_kind kind, const char *format, ...)
 {

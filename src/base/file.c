@@ -113,3 +113,8 @@ const char *path_name(const char *path)
 
 	return slash ? slash + 1 : path;
 }
+
+char *path_directory(const char *path)
+{
+	return xstrndup(path, path_name(path) - path);
+}

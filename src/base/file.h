@@ -1,7 +1,17 @@
-// Whole reads and writes. On failure these return false and leave the reason in errno.
+// Files and paths. On failure these return false or -1, and leave the reason in errno.
 #pragma once
 
+#include <dirent.h>
+
 #include "base/bytes.h"
+
+static inline void close_directory_pointer(DIR **directory)
+{
+	if (*directory)
+		closedir(*directory);
+}
+
+#define _cleanup_closedir_ _cleanup_(close_directory_pointer)
 
 bool write_all(int fd, const void *bytes, size_t size);
 
@@ -31,3 +41,5 @@ char *descriptor_path(int fd);
 
 // The part after the last slash.
 const char *path_name(const char *path);
+// A copy of the part before that, with the slash. Empty if there is none.
+char *path_directory(const char *path);

@@ -7,19 +7,14 @@ static const char *const styles[] = {
 	[94] = "color:blue",
 };
 
-static void put(struct html_text *html, const char *text)
-{
-	buffer_put_bytes(&html->converted, text, strlen(text));
-}
-
 static void apply_code(struct html_text *html)
 {
 	for (; !html->code && html->open_spans; html->open_spans--)
-		put(html, "</span>");
+		buffer_put_text(&html->converted, "</span>");
 	if (html->code < ARRAY_SIZE(styles) && styles[html->code]) {
-		put(html, "<span style='");
-		put(html, styles[html->code]);
-		put(html, "'>");
+		buffer_put_text(&html->converted, "<span style='");
+		buffer_put_text(&html->converted, styles[html->code]);
+		buffer_put_text(&html->converted, "'>");
 		html->open_spans++;
 	}
 	html->code = 0;
@@ -36,7 +31,9 @@ void html_text_convert(struct html_text *html, const char *text, size_t size)
 		} else if (*at == '\033') {
 			html->in_code = true;
 		} else if (*at == '<' || *at == '>' || *at == '&') {
-			put(html, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+			buffer_put_text(&html->converted, *at == '<' ? "&lt;" :
+							  *at == '>' ? "&gt;" :
+								       "&amp;");
 		} else {
 			array_push(&html->converted, *at);
 		}

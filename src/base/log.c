@@ -1,14 +1,14 @@
 #include "base/log.h"
 
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 
-// uftrace's names. Those with no messages of ours behind them map to LOG_DOMAIN_COUNT.
+// uftrace's names. The first rows are in the order of enum log_domain, and start its messages.
+// Those with no messages of ours behind them map to LOG_DOMAIN_COUNT.
 static const struct {
 	const char *name;
 	enum log_domain domain;
@@ -94,13 +94,9 @@ static void write_line(int fd, const char *prefix, const char *text)
 	dprintf(fd, "%s%s%s\n", prefix ?: "", prefix ? ": " : "  ", printable);
 }
 
-_printf_(2, 0) static void write_formatted(const char *prefix, const char *format,
-					   va_list arguments)
+// Takes over the text.
+static void write_message(const char *prefix, char *text)
 {
-	char *text;
-
-	if (vasprintf(&text, format, arguments) < 0)
-		return;
 	write_line(settings.fd, prefix, text);
 	free(text);
 }
@@ -112,41 +108,24 @@ bool log_is_wanted(enum log_domain domain, unsigned level)
 
 void log_debug(enum log_domain domain, unsigned level, const char *format, ...)
 {
-	va_list arguments;
-
-	if (!log_is_wanted(domain, level))
-		return;
-	va_start(arguments, format);
-	write_formatted(domain == LOG_MAIN ? settings.name : domain_names[domain].name, format,
-			arguments);
-	va_end(arguments);
+	if (log_is_wanted(domain, level))
+		write_message(domain == LOG_MAIN ? settings.name : domain_names[domain].name,
+			      FORMAT_ARGUMENTS(format));
 }
 
 void log_warning(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	write_formatted(settings.warning_prefix, format, arguments);
-	va_end(arguments);
+	write_message(settings.warning_prefix, FORMAT_ARGUMENTS(format));
 }
 
 void log_note(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	write_formatted(settings.name, format, arguments);
-	va_end(arguments);
+	write_message(settings.name, FORMAT_ARGUMENTS(format));
 }
 
 void log_detail(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	write_formatted(NULL, format, arguments);
-	va_end(arguments);
+	write_message(NULL, FORMAT_ARGUMENTS(format));
 }
 
 static void write_error(int fd, const char *prefix, const struct error *err)

@@ -12,5 +12,6 @@ core_sources += files(
   'progress.c',
   'quote.c',
   'text.c',
+  'thread.c',
   'units.c',
 )

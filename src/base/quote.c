@@ -10,10 +10,10 @@ char *quote_with(const char *text, const char *quote, const char *const replacem
 	_cleanup_free_ char *printable = text_printable(text);
 	struct buffer copy = {};
 
-	buffer_put_bytes(&copy, quote, strlen(quote));
+	buffer_put_text(&copy, quote);
 	for (const uint8_t *at = (const uint8_t *)printable; *at; at++) {
 		if (*at < 128 && replacements[*at])
-			buffer_put_bytes(&copy, replacements[*at], strlen(replacements[*at]));
+			buffer_put_text(&copy, replacements[*at]);
 		else
 			array_push(&copy, *at);
 	}

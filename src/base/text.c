@@ -19,7 +19,7 @@ size_t text_character_length(const char *bytes, size_t size)
 	uint32_t code = *text & (0x7f >> length);
 
 	for (size_t i = 1; i < length; i++) {
-		if (i == size || (text[i] & 0xc0) != 0x80)
+		if (i == size || !text_continues_character(bytes[i]))
 			return 0;
 		code = code << 6 | (text[i] & 0x3f);
 	}
@@ -29,6 +29,26 @@ size_t text_character_length(const char *bytes, size_t size)
 	bool breaks_xml = code == 0xfffe || code == 0xffff;
 
 	return invalid || reorders || breaks_xml ? 0 : length;
+}
+
+size_t text_count_characters(const char *text)
+{
+	size_t count = 0;
+
+	for (; *text; text++)
+		count += !text_continues_character(*text);
+	return count;
+}
+
+char *text_encode_character(char *at, uint32_t code)
+{
+	static const uint8_t first_bytes[] = { 0x00, 0xc0, 0xe0, 0xf0 };
+	int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+
+	*at++ = (char)(first_bytes[following] | code >> (6 * following));
+	while (following--)
+		*at++ = (char)(0x80 | (code >> (6 * following) & 0x3f));
+	return at;
 }
 
 char *text_printable(const char *text)
@@ -70,8 +90,8 @@ char *text_join(char *const *words, size_t count, const char *separator)
 	struct buffer joined = {};
 
 	for (size_t i = 0; i < count; i++) {
-		buffer_put_bytes(&joined, separator, i ? strlen(separator) : 0);
-		buffer_put_bytes(&joined, words[i], strlen(words[i]));
+		buffer_put_text(&joined, i ? separator : "");
+		buffer_put_text(&joined, words[i]);
 	}
 	buffer_put_string(&joined, "");
 	return (char *)joined.items;

@@ -10,6 +10,16 @@ char *text_printable(const char *text);
 // The length of the character at the start of `size` bytes, or 0 if it is not safe in that sense.
 size_t text_character_length(const char *bytes, size_t size);
 
+static inline bool text_continues_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+size_t text_count_characters(const char *text);
+
+// As UTF-8, in up to four bytes. Returns the end.
+char *text_encode_character(char *at, uint32_t code);
+
 // Appends the parts between separators, without the blanks around them. Skips empty parts.
 void text_split(const char *text, const char *separators, struct strings *parts);
 
