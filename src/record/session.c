@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/file.h>
 
 #include "base/log.h"
 #include "record/attach/ways.h"
 #include "record/describe.h"
 #include "record/directory.h"
-#include "record/procfs.h"
+#include "record/plan/settings.h"
 
 void session_deinit(struct session *session)
 {
@@ -42,41 +41,13 @@ void session_deinit(struct session *session)
 
 static struct error *create_pool(struct session *session)
 {
-	const struct filters *filters = &session->filters;
-	bool watches = filters->watches_cpu || filters->watched.count;
-	struct pool_settings settings = {
-		.pid_namespace = own_pid_namespace(),
-		.clock = session->timeline.clock,
-		.use_counter = session->timeline.use_counter,
-		.drop_when_full = session->options->drop_when_full,
-		.never_waits = session->visit && session->options->drop_when_full,
-		.switched = (filters->actions & ACTIONS_SWITCHING) || filters->options.start_off ||
-			    watches,
-		.captures = captures_are_needed(filters, &session->options->values),
-		.steered = filters->options.may_change,
-		.watches = watches,
-		.has_budget = session->options->budget,
-		.watches_cpu = filters->watches_cpu,
-		.depth_limit = DEPTH_UNLIMITED,
-		.outermost = { DEPTH_UNLIMITED, 0 },
-	};
+	struct pool_settings settings;
 
-	array_for_each(trigger, &filters->signals)
-		settings.signal_actions[trigger->number] = trigger->action;
-	if (planner_filters_early(filters)) {
-		settings.filtered =
-			filters->options.depth ||
-			(filters->actions & (ACTION_FILTER | ACTION_NOTRACE | ACTION_DEPTH));
-		settings.depth_limit = filters_depth_limit(filters);
-		settings.outermost = filters_outermost_scope(filters);
-	}
-	snprintf(settings.runtime_path, sizeof(settings.runtime_path), "%s",
-		 session->program.runtime);
-	TRY(methods_fill_settings(&settings.methods, &session->program.language, session->options,
-				  filters));
+	TRY(plan_settings(&settings, session->options, &session->filters, &session->program,
+			  &session->timeline));
 	session->shared.is_file = session->visit && session->visit->needs_file;
 	TRY(pool_create(&session->shared, &settings));
-	session->shared.pool->tracing_off = filters->options.start_off;
+	session->shared.pool->tracing_off = session->filters.options.start_off;
 	return NULL;
 }
 

@@ -1,14 +1,8 @@
-// The recorder's side of the hooks inside interpreters: what they are to record, and the answers
-// to their requests.
+// Answers the hooks inside interpreters: gives their methods ids, and tells the user their news.
 #pragma once
 
 #include "record/interpreters.h"
 #include "record/plan/planner.h"
-
-struct error *methods_fill_settings(struct method_settings *settings,
-				    const struct language_choice *choice,
-				    const struct record_options *options,
-				    const struct filters *filters);
 
 // Zero it, and set the first four fields.
 struct methods {
