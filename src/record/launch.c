@@ -3,112 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/personality.h>
 #include <sys/wait.h>
 
 #include "abi/sanitizers.h"
-#include "base/array.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "base/units.h"
-#include "record/attach/way_native.h"
+#include "record/launch_static.h"
 #include "record/procfs.h"
-
-enum signal_use {
-	SIGNAL_WAKES, // for the recorder alone, which a failed write must not end
-	SIGNAL_PASSES, // for the program
-	SIGNAL_STOPS, // for the program; once that has ended, it ends the recording
-};
-
-static const struct {
-	int number;
-	enum signal_use use;
-} handled[] = {
-	{ SIGINT, SIGNAL_STOPS },   { SIGTERM, SIGNAL_STOPS },	{ SIGHUP, SIGNAL_STOPS },
-	{ SIGQUIT, SIGNAL_STOPS },  { SIGUSR1, SIGNAL_PASSES }, { SIGUSR2, SIGNAL_PASSES },
-	{ SIGALRM, SIGNAL_PASSES }, { SIGCHLD, SIGNAL_WAKES },	{ SIGXFSZ, SIGNAL_WAKES },
-	{ SIGPIPE, SIGNAL_WAKES },
-};
-
-static struct {
-	struct pool *pool;
-	volatile sig_atomic_t pid; // 0 once the child is reaped
-	volatile sig_atomic_t given_up;
-	volatile uint64_t unheeded_since; // when the recorder itself was first told to stop
-	struct sigaction previous[ARRAY_SIZE(handled)];
-	sigset_t held, previous_mask;
-} signals;
-
-// The terminal signals the whole process group, and so may the program itself. But a hangup goes
-// to the session's leader alone, and an alarm set before our exec to us alone.
-static bool has_reached_program(int number, const siginfo_t *info)
-{
-	if (info->si_code != SI_KERNEL)
-		return info->si_pid == signals.pid;
-	return number != SIGALRM && (number != SIGHUP || getsid(0) != getpid());
-}
-
-// A script can keep the recorder from its loop for ever. timeout(1) sends its signal twice, so only
-// one that comes much later than the first means "quit now".
-static void quit_if_stuck(int number)
-{
-	uint64_t now = clock_now(CLOCK_MONOTONIC);
-	siginfo_t info = {};
-
-	if (signals.pid &&
-	    (waitid(P_PID, signals.pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || !info.si_pid))
-		return;
-	if (signals.unheeded_since && now - signals.unheeded_since > NS_PER_SECOND)
-		_exit(128 + number);
-	signals.unheeded_since = signals.unheeded_since ?: now;
-}
-
-static void on_signal(int number, siginfo_t *info, void *context)
-{
-	int saved = errno;
-	size_t row = 0;
-
-	while (handled[row].number != number)
-		row++;
-	if (handled[row].use == SIGNAL_STOPS)
-		quit_if_stuck(number);
-	if (!signals.pid)
-		signals.given_up |= handled[row].use == SIGNAL_STOPS;
-	else if (handled[row].use != SIGNAL_WAKES && !has_reached_program(number, info))
-		kill(signals.pid, number);
-	pool_wake_recorder(signals.pool);
-	errno = saved;
-}
-
-void child_take_signals(struct pool *pool)
-{
-	struct sigaction action = { .sa_sigaction = on_signal,
-				    .sa_flags = SA_SIGINFO | SA_RESTART };
-
-	signals.pool = pool;
-	signals.given_up = false;
-	signals.unheeded_since = 0;
-	sigemptyset(&signals.held);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
-		if (handled[i].number != SIGXFSZ)
-			sigaddset(&signals.held, handled[i].number);
-	}
-	sigprocmask(SIG_BLOCK, &signals.held, &signals.previous_mask);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaction(handled[i].number, &action, &signals.previous[i]);
-}
-
-void child_release(void)
-{
-	if (!signals.pool)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaction(handled[i].number, &signals.previous[i], NULL);
-	sigprocmask(SIG_SETMASK, &signals.previous_mask, NULL);
-	signals.pool = NULL;
-}
+#include "record/signals.h"
 
 // Puts `first` before the variable's own value.
 static void prepend_setting(const char *name, const char *first)
@@ -125,7 +29,7 @@ static void run_program(const struct program *program, const struct record_optio
 {
 	_cleanup_free_ char *id = xasprintf("%d", pool_id);
 
-	child_release();
+	signals_release();
 	setenv(POOL_VARIABLE, id, true);
 	prepend_setting("LD_PRELOAD", program->runtime);
 	if (program->is_sanitized) {
@@ -202,7 +106,7 @@ static struct error *release_kept(struct child *child, const struct program *pro
 	_cleanup_close_ int fd = child->orders;
 
 	snprintf(orders.runtime, sizeof(orders.runtime), "%s", program->runtime);
-	sigprocmask(SIG_UNBLOCK, &signals.held, NULL);
+	signals_pass_to(0);
 	return write_all(fd, &orders, sizeof(orders)) ?
 		       NULL :
 		       error_errno("cannot start %s", program->path);
@@ -229,12 +133,9 @@ struct error *child_launch(struct child *child, const struct program *program,
 	}
 	failure = child->pid < 0 ? errno : 0;
 	close(ends[1]);
-	signals.pid = MAX(child->pid, 0);
 	if (!failure && read(failures, &failure, sizeof(failure)) > 0)
 		waitpid(child->pid, NULL, 0);
-	if (failure)
-		signals.pid = 0;
-	sigprocmask(SIG_UNBLOCK, &signals.held, NULL);
+	signals_pass_to(failure ? 0 : child->pid);
 	errno = failure;
 	return failure ? error_errno("cannot run %s", program->path) : NULL;
 }
@@ -242,7 +143,7 @@ struct error *child_launch(struct child *child, const struct program *program,
 void child_adopt(struct child *child, pid_t pid)
 {
 	*child = (struct child){ .pid = pid, .is_kept = true };
-	sigprocmask(SIG_UNBLOCK, &signals.held, NULL);
+	signals_pass_to(0);
 }
 
 // Asking /proc takes too long to do it for every chunk.
@@ -266,14 +167,8 @@ bool child_reap(struct child *child)
 	if (child->ended || waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
 	    !info.si_pid)
 		return false;
-	signals.pid = 0; // before the pid can be reused
-	signals.unheeded_since = 0;
+	signals_stop_passing();
 	wait4(child->pid, &child->status, 0, &child->usage);
 	child->ended = true;
 	return true;
-}
-
-bool child_was_given_up(void)
-{
-	return signals.given_up;
 }

@@ -1,4 +1,4 @@
-// Starting the program, and passing signals on to it.
+// Starting the program, and noticing its end.
 #pragma once
 
 #include <sys/resource.h>
@@ -21,12 +21,7 @@ struct child {
 struct error *child_split(struct child *child, struct program *program,
 			  const struct record_options *options);
 
-// Until child_release(), signals wake the recorder rather than end it. Those for the program wait
-// until it is launched.
-void child_take_signals(struct pool *pool);
-void child_release(void);
-
-// One child at a time, after child_take_signals().
+// One child at a time, after signals_take().
 struct error *child_launch(struct child *child, const struct program *program,
 			   const struct record_options *options, const struct shared_pool *shared);
 
@@ -35,6 +30,3 @@ void child_adopt(struct child *child, pid_t pid);
 
 // True the first time that it finds the child has ended.
 bool child_reap(struct child *child);
-
-// Whether the user has sent a signal to stop since the child ended.
-bool child_was_given_up(void);

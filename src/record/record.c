@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "record/attach/probed.h"
 #include "record/session.h"
+#include "record/signals.h"
 
 // How often partial chunks are written out, and ended threads looked for.
 #define TICK (50 * NS_PER_MS)
@@ -46,7 +47,7 @@ static void notice_death(struct session *session)
 // With `wish`, the program need not have ended.
 static bool is_over(struct session *session, bool wish)
 {
-	bool has_stopped = child_was_given_up() || session->stopped_early ||
+	bool has_stopped = signals_ask_to_stop() || session->stopped_early ||
 			   session->shared.pool->finish_ticks;
 
 	if (session->visit)

@@ -10,6 +10,7 @@
 #include "record/describe.h"
 #include "record/directory.h"
 #include "record/plan/settings.h"
+#include "record/signals.h"
 
 void session_deinit(struct session *session)
 {
@@ -19,7 +20,7 @@ void session_deinit(struct session *session)
 	if (session->kernel)
 		kernel_feed_free(session->kernel);
 	close_pointer(&session->lock);
-	child_release();
+	signals_release();
 	if (session->requests.drain)
 		drain_free(session->requests.drain);
 	if (session->requests.planner)
@@ -139,7 +140,7 @@ struct error *session_begin(struct session *session)
 	TRY(open_kernel(session));
 	timeline_init(&session->timeline, options->clock);
 	TRY(create_pool(session));
-	child_take_signals(session->shared.pool);
+	signals_take(session->shared.pool);
 	TRY(record_create_writer(options, &session->writer));
 	if (options->keep_pid && options->directory) {
 		session->lock = open(options->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
