@@ -179,6 +179,25 @@ static struct error *prepare_static(struct program *program, const struct record
 				    &program->injected_runtime);
 }
 
+// `interpreter` is NULL unless the program is a script.
+static struct error *lacks_hooks(const struct record_options *options, const char *interpreter)
+{
+	const char *name = options->command[0];
+	struct error *err;
+
+	if (interpreter) {
+		err = error_new("%s is a script for %s, which has no tracing hooks", name,
+				interpreter);
+		err = error_hint(err, "to trace the programs that it starts: %s record --force %s",
+				 options->name, name);
+		return error_hint(err, "if it starts an interpreter, name that: --language=java");
+	}
+	err = error_new("%s has no tracing hooks, so only its library calls would be seen", name);
+	err = error_hint(err, "to trace it as it is:  %s record -P . %s", options->name, name);
+	err = error_hint(err, "or rebuild it with:    -pg");
+	return error_hint(err, "to see just those:     %s record --force %s", options->name, name);
+}
+
 static struct error *check_program(struct program *program, const struct record_options *options)
 {
 	_cleanup_free_ char *interpreter = interpreter_of(program->path);
@@ -209,22 +228,8 @@ static struct error *check_program(struct program *program, const struct record_
 	bool has_calls = has_hooks(file) || options->force || has_patches(options) ||
 			 program->language.interpreter || options->language.allocations;
 
-	if (interpreter && !has_calls) {
-		err = error_new("%s is a script for %s, which has no tracing hooks", name,
-				interpreter);
-		err = error_hint(err, "to trace the programs that it starts: %s record --force %s",
-				 options->name, name);
-		return error_hint(err, "if it starts an interpreter, name that: --language=java");
-	}
-	if (!has_calls) {
-		err = error_new("%s has no tracing hooks, so only its library calls would be seen",
-				name);
-		err = error_hint(err, "to trace it as it is:  %s record -P . %s", options->name,
-				 name);
-		err = error_hint(err, "or rebuild it with:    -pg");
-		return error_hint(err, "to see just those:     %s record --force %s", options->name,
-				  name);
-	}
+	if (!has_calls)
+		return lacks_hooks(options, interpreter);
 	program->is_sanitized = elf_file_mentions(file, "__asan_init") ||
 				elf_file_mentions(file, "__lsan_init");
 	return NULL;

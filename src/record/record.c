@@ -120,7 +120,7 @@ static struct error *record_from_source(const struct record_options *options,
 	if (options->attach.pid)
 		TRY(visit_create(options, &visit));
 	if (options->attach.pid && !visit)
-		return record_attached(options, result);
+		return record_through_probes(options, result);
 	return record_from_pool(options, visit, result);
 }
 

@@ -78,6 +78,3 @@ struct record_result {
 };
 
 struct error *record(const struct record_options *options, struct record_result *result);
-
-// For each source of events: the writer that the options ask for.
-struct error *record_create_writer(const struct record_options *options, struct trace_writer **ret);

@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "record/attach/ways.h"
 #include "record/describe.h"
-#include "record/directory.h"
 #include "record/plan/settings.h"
 #include "record/signals.h"
 
@@ -63,18 +62,6 @@ static void raise_priority(uint32_t priority)
 					  "it is 1 to 99, and needs CAP_SYS_NICE or `ulimit -r`"));
 }
 
-struct error *record_create_writer(const struct record_options *options, struct trace_writer **ret)
-{
-	if (options->sink)
-		return trace_writer_create_for_sink(options->sink, options->compress, ret);
-	if (options->directory)
-		TRY(directory_prepare(options->directory));
-	TRY(keeper_create_writer(options->keeper, ret));
-	if (options->directory)
-		directory_hand_over(options->directory);
-	return NULL;
-}
-
 static struct error *open_kernel(struct session *session)
 {
 	const struct record_options *options = session->options;
@@ -122,7 +109,8 @@ static void set_bounds(struct session *session)
 	drain_set_budget(session->requests.drain, session->budget);
 }
 
-struct error *session_begin(struct session *session)
+// Mistakes in the options, and programs that cannot be traced, are found before anything is made.
+static struct error *examine_request(struct session *session)
 {
 	const struct record_options *options = session->options;
 
@@ -133,15 +121,20 @@ struct error *session_begin(struct session *session)
 	TRY(session->visit ? visit_prepare(session->visit, &session->filters, &session->program) :
 			     program_init(&session->program, options));
 	session->patching.interpreted = session->program.language.interpreter;
-	if (options->agent)
-		TRY(agent_prepare());
+	return options->agent ? agent_prepare() : NULL;
+}
+
+static struct error *launch(struct session *session)
+{
+	const struct record_options *options = session->options;
+
 	if (options->keep_pid)
 		TRY(child_split(&session->child, &session->program, options));
 	TRY(open_kernel(session));
 	timeline_init(&session->timeline, options->clock);
 	TRY(create_pool(session));
 	signals_take(session->shared.pool);
-	TRY(record_create_writer(options, &session->writer));
+	TRY(keeper_create_writer(options->keeper, &session->writer));
 	if (options->keep_pid && options->directory) {
 		session->lock = open(options->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 		flock(session->lock, LOCK_EX | LOCK_NB);
@@ -153,8 +146,14 @@ struct error *session_begin(struct session *session)
 		TRY(child_launch(&session->child, &session->program, options, &session->shared));
 	log_debug(LOG_MAIN, 1, "recording %s, process %d, into %s", session->program.path,
 		  session->child.pid, options->directory ?: "memory");
+	return NULL;
+}
 
-	raise_priority(options->priority);
+// What answers the runtimes, and what takes their events.
+static void create_servers(struct session *session)
+{
+	const struct record_options *options = session->options;
+
 	sieve_rules_init(&session->rules, trace_writer_catalog(session->writer), &session->filters);
 	session->rules.marks_conditions = true;
 	captures_init(&session->captures, &options->values, session->writer, &session->rules,
@@ -177,6 +176,27 @@ struct error *session_begin(struct session *session)
 	drain_set_captures(session->requests.drain, &session->captures);
 	drain_set_observer(session->requests.drain, options->observer);
 	drain_set_trimming(session->requests.drain, options->trimming);
+}
+
+static struct error *attach(struct session *session)
+{
+	struct visit *visit = session->visit;
+
+	visit_plan(visit, &session->requests);
+	session->started = timeline_now(&session->timeline);
+	TRY(visit_begin(visit, &session->shared, &session->requests));
+	announce_attachment(session->options, visit->language->name, visit->way->means);
+	return NULL;
+}
+
+struct error *session_begin(struct session *session)
+{
+	const struct record_options *options = session->options;
+
+	TRY(examine_request(session));
+	TRY(launch(session));
+	raise_priority(options->priority);
+	create_servers(session);
 	start_kernel(session);
 	set_bounds(session);
 	describe_recorder(session->writer, options, session->timeline.clock);
@@ -189,13 +209,8 @@ struct error *session_begin(struct session *session)
 
 	if (err)
 		log_as_warning(err);
-	if (session->visit) {
-		visit_plan(session->visit, &session->requests);
-		session->started = timeline_now(&session->timeline);
-		TRY(visit_begin(session->visit, &session->shared, &session->requests));
-		announce_attachment(options, session->visit->language->name,
-				    session->visit->way->means);
-	}
+	if (session->visit)
+		TRY(attach(session));
 	observers_call(&options->observer, begin, trace_writer_catalog(session->writer),
 		       session->child.pid);
 	return NULL;

@@ -75,7 +75,7 @@ static struct error *begin(struct attachment *attachment, const struct attach_op
 	TRY(probe_session_init(&attachment->session, &request));
 	TRY(probe_ring_init(&attachment->ring, &attachment->session));
 	TRY(probe_session_start(&attachment->session));
-	TRY(record_create_writer(options, &attachment->writer));
+	TRY(keeper_create_writer(options->keeper, &attachment->writer));
 	sieve_rules_init(&attachment->rules, trace_writer_catalog(attachment->writer),
 			 &attachment->filters);
 	attachment->tracks = (struct tracks){ attachment->writer,
@@ -133,7 +133,8 @@ static struct error *finish(struct attachment *attachment)
 	return error_first(take_ptr(attachment->failure), trace_writer_finish(attachment->writer));
 }
 
-struct error *record_attached(const struct record_options *options, struct record_result *result)
+struct error *record_through_probes(const struct record_options *options,
+				    struct record_result *result)
 {
 	const struct attach_options *attach = &options->attach;
 	_cleanup_(attachment_deinit) struct attachment attachment = { options };

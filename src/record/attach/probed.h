@@ -3,4 +3,5 @@
 
 #include "record/record.h"
 
-struct error *record_attached(const struct record_options *options, struct record_result *result);
+struct error *record_through_probes(const struct record_options *options,
+				    struct record_result *result);

@@ -83,7 +83,7 @@ bool keeper_free(struct keeper *keeper)
 	return is_whole;
 }
 
-struct error *keeper_create_writer(struct keeper *keeper, struct trace_writer **ret)
+static struct error *create_bounded_writer(struct keeper *keeper, struct trace_writer **ret)
 {
 	const struct record_options *options = keeper->options;
 	const struct keeping_options *keeping = &options->keeping;
@@ -103,6 +103,20 @@ struct error *keeper_create_writer(struct keeper *keeper, struct trace_writer **
 	} else if (keeping->reuses_streams && !options->directory) {
 		trace_writer_keep_nothing(*ret);
 	}
+	return NULL;
+}
+
+struct error *keeper_create_writer(struct keeper *keeper, struct trace_writer **ret)
+{
+	const struct record_options *options = keeper->options;
+
+	if (options->sink)
+		return trace_writer_create_for_sink(options->sink, options->compress, ret);
+	if (options->directory)
+		TRY(directory_prepare(options->directory));
+	TRY(create_bounded_writer(keeper, ret));
+	if (options->directory)
+		directory_hand_over(options->directory);
 	return NULL;
 }
 

@@ -31,7 +31,7 @@ struct error *keeper_create(struct record_options *options, struct keeper **ret)
 // False if something that was to be kept could not be written. A warning has said why.
 bool keeper_free(struct keeper *keeper);
 
-// The options' directory, if they have one, is ready and empty.
+// The writer that the options ask for. It makes room for the trace first, if that has a directory.
 struct error *keeper_create_writer(struct keeper *keeper, struct trace_writer **ret);
 // Before the observers begin.
 void keeper_set_source(struct keeper *keeper, struct event_source source);
