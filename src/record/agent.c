@@ -224,7 +224,7 @@ struct error *agent_send(pid_t program, const struct orders *orders)
 					  "only the user who started the recording can change it" :
 					  "record with -g, and give -p the pid of the program");
 	}
-	if (geteuid() != 0 && peer_of(fd) != geteuid())
+	if (!peer_takes_our_orders(fd))
 		return error_hint(error_new("%s is another user's", address.sun_path),
 				  "only the user who started the recording can change it");
 	write_orders(orders, &message);

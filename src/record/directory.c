@@ -186,14 +186,18 @@ struct error *directory_remove(const char *path)
 	return NULL;
 }
 
+char *directory_trim(const char *path)
+{
+	size_t length = strlen(path);
+
+	while (length > 1 && path[length - 1] == '/')
+		length--;
+	return xstrndup(path, length);
+}
+
 struct error *directory_prepare(const char *given)
 {
-	size_t length = strlen(given);
-
-	while (length > 1 && given[length - 1] == '/')
-		length--;
-
-	_cleanup_free_ char *path = xstrndup(given, length), *old = xasprintf("%s.old", path);
+	_cleanup_free_ char *path = directory_trim(given), *old = xasprintf("%s.old", path);
 	enum contents contents;
 
 	TRY(examine(path, &contents));

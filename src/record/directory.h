@@ -5,6 +5,9 @@
 
 #include "trace/home.h"
 
+// A copy with no slash at its end, so that a suffix names a sibling. "/" stays as it is.
+char *directory_trim(const char *path);
+
 // Leaves `path` an empty directory, private to the user. An earlier trace moves to PATH.old.
 struct error *directory_prepare(const char *path);
 

@@ -14,11 +14,21 @@ bool send_all(int fd, const struct buffer *message)
 	return shutdown(fd, SHUT_WR) == 0;
 }
 
-uid_t peer_of(int fd)
+static uid_t peer_of(int fd)
 {
 	struct ucred peer = { .uid = -1 };
 	socklen_t size = sizeof(peer);
 
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
 	return peer.uid;
+}
+
+bool peer_may_give_orders(int fd)
+{
+	return peer_of(fd) == geteuid() || peer_of(fd) == 0;
+}
+
+bool peer_takes_our_orders(int fd)
+{
+	return peer_of(fd) == geteuid() || geteuid() == 0;
 }

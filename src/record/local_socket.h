@@ -9,9 +9,6 @@
 // Then shuts the sending side.
 bool send_all(int fd, const struct buffer *message);
 
-uid_t peer_of(int fd);
-
-static inline bool peer_may_give_orders(int fd)
-{
-	return peer_of(fd) == geteuid() || peer_of(fd) == 0;
-}
+// Orders go only to a recorder of the same user, or come from root. One end asks each of these.
+bool peer_may_give_orders(int fd);
+bool peer_takes_our_orders(int fd);

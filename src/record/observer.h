@@ -2,8 +2,12 @@
 // zeroed one sees nothing. The catalog grows between calls, and is gone after `finish`.
 #pragma once
 
+#include "base/units.h"
 #include "trace/catalog.h"
 #include "trace/event.h"
+
+// How often a recorder writes out what it has so far, and looks for threads that have ended.
+#define RECORDER_TICK (50 * NS_PER_MS)
 
 struct trace_observer {
 	// A stream's next events, after the filters. Streams come in no order among themselves.
@@ -12,7 +16,7 @@ struct trace_observer {
 	void *context;
 	// Before any event. `pid` is the program's.
 	void (*begin)(void *context, const struct catalog *catalog, pid_t pid);
-	// Every 50 ms, when what happened before `time` has been seen. False ends the recording,
+	// At each tick, when what happened before `time` has been seen. False ends the recording,
 	// and leaves the program running.
 	bool (*tick)(void *context, const struct catalog *catalog, uint64_t time);
 	// The stream's calls have all been closed, and it has no more events.

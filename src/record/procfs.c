@@ -61,6 +61,16 @@ bool process_is_dying(pid_t pid)
 	       ((status.flags & EXITING) && status.threads <= 1);
 }
 
+char *thread_name(pid_t pid, pid_t tid)
+{
+	_cleanup_free_ char *path = xasprintf("/proc/%d/task/%d/comm", pid, tid);
+	_cleanup_buffer_ struct buffer text = {};
+
+	if (!read_file(path, 64, &text))
+		return NULL;
+	return xstrndup((char *)text.items, strcspn((char *)text.items, "\n"));
+}
+
 char *mapped_file(pid_t pid, uint64_t address)
 {
 	_cleanup_free_ char *path = xasprintf("/proc/%d/maps", pid);

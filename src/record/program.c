@@ -239,7 +239,7 @@ static const char *runtime_name(const struct language_choice *language)
 {
 	if (language->watches_allocator)
 		return "libcallsight-allocator.so";
-	return language->interpreter ? "libcallsight-languages.so" : "libcallsight.so";
+	return language->interpreter ? LANGUAGES_RUNTIME_NAME : "libcallsight.so";
 }
 
 struct error *program_find_library(const char *preferred, const char *name, char **ret)

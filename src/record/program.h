@@ -4,6 +4,9 @@
 #include "record/interpreters.h"
 #include "record/record.h"
 
+// The runtime together with the hook of every interpreter.
+#define LANGUAGES_RUNTIME_NAME "libcallsight-languages.so"
+
 struct program {
 	char *path;
 	char *runtime; // as LD_PRELOAD can name it

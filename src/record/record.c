@@ -10,8 +10,6 @@
 #include "record/session.h"
 #include "record/signals.h"
 
-// How often partial chunks are written out, and ended threads looked for.
-#define TICK (50 * NS_PER_MS)
 // After a finish trigger, how long a program that is about to end anyway is waited for.
 #define FINISH_GRACE (200 * NS_PER_MS)
 
@@ -65,7 +63,7 @@ static bool is_over(struct session *session, bool wish)
 static void follow_program(struct session *session)
 {
 	struct pool *pool = session->shared.pool;
-	uint64_t next_tick = clock_now(CLOCK_MONOTONIC) + TICK, give_up = UINT64_MAX,
+	uint64_t next_tick = clock_now(CLOCK_MONOTONIC) + RECORDER_TICK, give_up = UINT64_MAX,
 		 nap = NS_PER_MS;
 
 	for (;;) {
@@ -86,12 +84,12 @@ static void follow_program(struct session *session)
 			return;
 		if (now >= next_tick || pool->starved) {
 			tick(session);
-			next_tick = clock_now(CLOCK_MONOTONIC) + TICK;
+			next_tick = clock_now(CLOCK_MONOTONIC) + RECORDER_TICK;
 		} else if (!busy) {
 			// Nothing signals the end of a process that the program left behind.
 			pool_sleep(pool, session->child.ended ? MIN(nap, next_tick - now) :
 								next_tick - now);
-			nap = session->child.ended ? MIN(nap * 2, TICK) : nap;
+			nap = session->child.ended ? MIN(nap * 2, RECORDER_TICK) : nap;
 		}
 	}
 }

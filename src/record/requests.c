@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "record/kernel/router.h"
 #include "record/pool.h"
 #include "record/procfs.h"
 #include "record/tasks.h"

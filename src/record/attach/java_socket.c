@@ -15,6 +15,7 @@
 #include "inject/obstacles.h"
 #include "inject/pause.h"
 #include "probe/languages/hotspot.h"
+#include "record/procfs.h"
 
 enum { MOST_WAITS = 2000, WAIT_US = 5000 };
 
@@ -79,15 +80,14 @@ static int connect_to(const struct target *target, int tmp)
 
 static bool has_thread_named(pid_t pid, const char *name)
 {
-	_cleanup_buffer_ struct buffer text = {};
 	struct thread_ids ids = {};
 	bool found = false;
 
 	list_threads(pid, &ids);
 	for (size_t i = 0; i < ids.count && !found; i++) {
-		_cleanup_free_ char *path = xasprintf("/proc/%d/task/%d/comm", pid, ids.items[i]);
+		_cleanup_free_ char *each = thread_name(pid, ids.items[i]);
 
-		found = read_file(path, 64, &text) && text_starts_with((char *)text.items, name);
+		found = each && text_starts_with(each, name);
 	}
 	array_free(&ids);
 	return found;

@@ -11,8 +11,6 @@
 #include "record/describe.h"
 #include "record/tasks.h"
 
-#define TICK (50 * NS_PER_MS)
-
 struct attachment {
 	const struct record_options *options;
 	struct filters filters;
@@ -103,7 +101,7 @@ static bool flush(void *context)
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
 
 	if (now >= attachment->next_tick && !attachment->failure) {
-		attachment->next_tick = now + TICK;
+		attachment->next_tick = now + RECORDER_TICK;
 		tracks_flush(&attachment->tracks);
 		attachment->failure = trace_writer_flush(attachment->writer);
 		if (!observers_tick(&attachment->options->observer,

@@ -1,9 +1,7 @@
 #include "record/attach/tracks.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "record/procfs.h"
 #include "record/tasks.h"
 #include "trace/bounds.h"
@@ -69,11 +67,9 @@ static struct track *track_of(struct tracks *tracks, uint32_t tid, uint64_t time
 		return track;
 
 	struct stream stream = { target->pid, (int32_t)tid, target->parent, 1, 0, time };
-	_cleanup_free_ char *path = xasprintf("/proc/%d/task/%" PRIu32 "/comm", target->pid, tid);
-	_cleanup_buffer_ struct buffer name = {};
-	const char *text = read_file(path, 64, &name) ? (char *)name.items : target->command;
+	_cleanup_free_ char *name = thread_name(target->pid, (pid_t)tid);
 
-	snprintf(stream.name, sizeof(stream.name), "%.*s", (int)strcspn(text, "\n"), text);
+	snprintf(stream.name, sizeof(stream.name), "%.15s", name ?: target->command);
 	tasks_add_stream(tracks->writer, &stream);
 	track = xcalloc(1, sizeof(*track));
 	track->tid = tid;

@@ -6,7 +6,7 @@
 #include "record/observer.h"
 #include "trace/writer.h"
 
-// Set the first four, and zero the rest.
+// Set the first five, and zero the rest.
 struct tracks {
 	struct trace_writer *writer;
 	struct sieve_rules *rules;

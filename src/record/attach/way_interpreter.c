@@ -6,7 +6,6 @@
 #include "record/attach/ways.h"
 
 #define MEANS "its own hooks, injected with ptrace"
-#define LIBRARY "libcallsight-languages.so"
 
 static struct error *check(struct visit *visit)
 {
@@ -65,6 +64,20 @@ static struct error *leave(struct visit *visit)
 
 // Python's hook starts as soon as it gets the GIL. Ruby's starts when the program next runs.
 const struct way_in python_way = {
-	MEANS, LIBRARY, false, check, enter, leave, .takes_file = true, .awaits_hook = true
+	.means = MEANS,
+	.runtime_name = LANGUAGES_RUNTIME_NAME,
+	.check = check,
+	.enter = enter,
+	.leave = leave,
+	.takes_file = true,
+	.awaits_hook = true,
 };
-const struct way_in ruby_way = { MEANS, LIBRARY, false, check, enter, leave, .takes_file = true };
+
+const struct way_in ruby_way = {
+	.means = MEANS,
+	.runtime_name = LANGUAGES_RUNTIME_NAME,
+	.check = check,
+	.enter = enter,
+	.leave = leave,
+	.takes_file = true,
+};

@@ -15,8 +15,6 @@
 #include "record/attach/ways.h"
 #include "symbols/lookup.h"
 
-#define LIBRARY_NAME "libcallsight-languages.so"
-
 struct error *java_way_check(struct target *target)
 {
 	struct target_file *machine = language_find_runtime(&java_language, target);
@@ -45,10 +43,11 @@ static char *find_loaded_copy(pid_t pid)
 
 	error_free(target_init(&now, pid));
 	array_for_each(file, &now.files) {
-		const char *name = strstr(path_name(file->path), LIBRARY_NAME);
+		const char *name = strstr(path_name(file->path), LANGUAGES_RUNTIME_NAME);
 
 		if (name)
-			return xstrndup(file->path, name + strlen(LIBRARY_NAME) - file->path);
+			return xstrndup(file->path,
+					name + strlen(LANGUAGES_RUNTIME_NAME) - file->path);
 	}
 	return NULL;
 }
@@ -75,7 +74,7 @@ static struct error *load_copy(const struct visit *visit, const char *options,
 		return error_errno("cannot read %s", visit->runtime);
 	TRY(java_open_tmp(&visit->target, &tmp));
 
-	_cleanup_free_ char *path = xasprintf("/tmp/.%" PRIx64 "-" LIBRARY_NAME, tag);
+	_cleanup_free_ char *path = xasprintf("/tmp/.%" PRIx64 "-" LANGUAGES_RUNTIME_NAME, tag);
 	_cleanup_close_ int fd =
 		openat(tmp, path_name(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
 	struct error *err =
@@ -135,7 +134,7 @@ static struct error *leave(struct visit *visit)
 
 const struct way_in java_way = {
 	.means = JAVA_MEANS,
-	.runtime_name = LIBRARY_NAME,
+	.runtime_name = LANGUAGES_RUNTIME_NAME,
 	.check = check,
 	.enter = enter,
 	.leave = leave,

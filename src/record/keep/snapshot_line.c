@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "inject/obstacles.h"
 #include "record/local_socket.h"
 #include "record/procfs.h"
 
@@ -68,12 +69,9 @@ void snapshot_line_answer(int fd, const char *path, const struct error *err)
 // 0 if it is not known.
 static pid_t parent_of(pid_t pid)
 {
-	_cleanup_free_ char *path = xasprintf("/proc/%d/status", pid);
-	_cleanup_buffer_ struct buffer status = {};
-	const char *line =
-		read_file(path, 1 << 20, &status) ? strstr((char *)status.items, "\nPPid:") : NULL;
+	_cleanup_free_ char *parent = process_status(pid, "PPid");
 
-	return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+	return parent ? (pid_t)strtol(parent, NULL, 10) : 0;
 }
 
 static struct error *read_answer(int fd, pid_t pid, char **path)
@@ -112,7 +110,7 @@ struct error *snapshot_request(pid_t pid, char **path)
 			asked = parent_of(asked);
 			continue;
 		}
-		if (geteuid() != 0 && peer_of(fd) != geteuid())
+		if (!peer_takes_our_orders(fd))
 			return error_hint(error_new("process %d is recorded by another user", pid),
 					  "only that user and root can ask for a snapshot");
 		return read_answer(fd, pid, path);

@@ -37,7 +37,7 @@ struct kernel_process {
 	uint64_t probed_files; // a bit for each whose probes are open for it
 };
 
-// Zero it, and set the first fields.
+// Zero it, and set the first group of fields.
 struct router {
 	struct kernel_names *names;
 	uint32_t kinds; // a bit for each enum kernel_record_kind that the trace is to have

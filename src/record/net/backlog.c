@@ -246,12 +246,7 @@ static bool fill_directory(struct backlog *backlog)
 // directory_remove() would not take it for a trace.
 static void discard_directory(struct backlog *backlog)
 {
-	_cleanup_close_ int fd = open(backlog->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	for (size_t i = 0; i < FILE_COUNT; i++)
-		unlinkat(fd, trace_file_name(i), 0);
-	unlinkat(fd, UNSENT_FILE, 0);
-	rmdir(backlog->path);
+	directory_remove_files(AT_FDCWD, backlog->path);
 	close_files(backlog);
 }
 

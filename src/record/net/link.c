@@ -143,7 +143,7 @@ struct error *link_read(struct link *link, void *bytes, size_t size)
 	return NULL;
 }
 
-struct error *link_write(struct link *link, const void *bytes, size_t size)
+static struct error *link_write(struct link *link, const void *bytes, size_t size)
 {
 	for (const char *at = bytes; size;) {
 		short events = POLLOUT;

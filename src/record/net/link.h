@@ -42,7 +42,6 @@ int link_undelivered_bytes(const struct link *link);
 
 struct error *link_start_tls(struct link *link, struct tls_key *key, bool is_server);
 struct error *link_read(struct link *link, void *bytes, size_t size);
-struct error *link_write(struct link *link, const void *bytes, size_t size);
 
 struct error *link_read_head(struct link *link, struct message *ret);
 // The head and the body. A MESSAGE_REFUSE becomes an error.

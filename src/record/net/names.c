@@ -5,7 +5,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "record/directory.h"
 #include "record/net/options.h"
 
 // Leaves room for a number, within NAME_MAX.
@@ -13,14 +15,9 @@ enum { MOST_NAME_BYTES = 200 };
 
 char *name_make_safe(const char *path)
 {
-	const char *end = path + strlen(path), *start;
-
-	while (end > path && end[-1] == '/')
-		end--;
-	for (start = end; start > path && start[-1] != '/';)
-		start--;
-
-	size_t size = MIN(end - start, MOST_NAME_BYTES);
+	_cleanup_free_ char *trimmed = directory_trim(path);
+	const char *start = path_name(trimmed);
+	size_t size = strnlen(start, MOST_NAME_BYTES);
 	char *name = size ? xstrndup(start, size) : xstrdup("_");
 
 	for (size_t i = 0, length; i < size; i += MAX(length, 1)) {
@@ -48,14 +45,9 @@ char *name_make_directory(int parent, const char *name)
 
 struct error *name_make_room_for_rest(const char *trace, char **ret)
 {
-	size_t length = strlen(trace);
 	const char *temporary = getenv("TMPDIR") ?: "";
-
-	while (length > 1 && trace[length - 1] == '/')
-		length--;
-
-	_cleanup_free_ char *name = name_make_safe(trace);
-	_cleanup_free_ char *beside = xasprintf("%.*s" UNSENT_SUFFIX, (int)length, trace);
+	_cleanup_free_ char *path = directory_trim(trace), *name = name_make_safe(trace);
+	_cleanup_free_ char *beside = xasprintf("%s" UNSENT_SUFFIX, path);
 	_cleanup_free_ char *elsewhere =
 		xasprintf("%s/%s" UNSENT_SUFFIX, *temporary ? temporary : "/var/tmp", name);
 	_cleanup_free_ char *made = name_make_directory(AT_FDCWD, beside) ?:
