@@ -4,6 +4,7 @@
 #include "analysis/walk.h"
 #include "base/text.h"
 #include "trace/allocation.h"
+#include "trace/kernel/events.h"
 
 enum { NO_ROW = UINT32_MAX };
 
@@ -38,15 +39,27 @@ static uint32_t number_of_name(struct census *census, const char *name)
 	return census->rows.count;
 }
 
-// A system call has the bare name that probes give it.
+// The bare name that probes give a system call. NULL for any other function of the kernel, such as
+// the ksys_read() that __x64_sys_read() calls.
+static const char *syscall_name(const char *name)
+{
+	static const char *const prefixes[] = { "sys_", SYSCALL_PREFIX, "__ia32_sys_",
+						"__arm64_sys_" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (text_skip(&name, prefixes[i]))
+			return name;
+	}
+	return NULL;
+}
+
 static uint32_t number_function(struct census *census, const struct function *function)
 {
-	const char *prefix = strstr(function->name, "sys_");
+	if (function->kind == FUNCTION_KERNEL) {
+		const char *bare = census->syscalls ? syscall_name(function->name) : NULL;
 
-	if (function->kind == FUNCTION_KERNEL)
-		return census->syscalls && prefix ?
-			       number_of_name(census, prefix + strlen("sys_")) :
-			       NO_ROW;
+		return bare ? number_of_name(census, bare) : NO_ROW;
+	}
 	if (function->kind == FUNCTION_SCHEDULE || !census->methods)
 		return NO_ROW;
 

@@ -9,6 +9,7 @@ import tempfile
 
 import pytest
 
+import trace_files as files
 from harness import BUILD, CALLSIGHT, PROGRAMS, callsight, run, table
 from kernel_lab import need_tracepoints
 from scripted import FIB_15
@@ -69,6 +70,15 @@ def test_system_calls():
     alone, both = rows("calls", "-S", *command), rows("calls", "-S", "-l", "python", *command)
     assert alone["getppid"] == both["getppid"] == both["posix.getppid"] == [77]
     assert "posix.getppid" not in alone
+
+
+def test_a_system_call_counts_once_among_the_kernel_s_functions():
+    names = ["x64_sys_call", "__x64_sys_read", "ksys_read", "do_sys_poll"]
+    nested = [(17 + i, 10) for i in range(len(names))] + [(files.EXIT, 10)] * len(names)
+    traced = files.section(files.PROPERTY, "kernel_calls", "functions")
+    files.write_trace("deep", [*files.catalog(names, kind=5), traced],
+                      [files.chunk(0, 0, 1000, nested)])
+    assert rows("calls", "-S", "-d", "deep") == {"read": [1]}
 
 
 def test_flow_has_the_layout_of_uflow():
