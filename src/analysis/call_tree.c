@@ -293,10 +293,8 @@ static uint32_t *choose_leaders(const struct selection *selection, enum tree_roo
 	_cleanup_map_ struct map firsts = {};
 
 	for (size_t i = 0; roots != TREE_MERGED && i < catalog->streams.count; i++) {
-		const struct stream *stream = &catalog->streams.items[i];
-		uint32_t key = roots == TREE_BY_THREAD ? (uint32_t)stream->tid :
-			       selection->fleet	       ? selection->fleet->programs[i] :
-							 stream->image;
+		uint32_t key = selection->fleet ? selection->fleet->programs[i] :
+						  catalog->streams.items[i].image;
 
 		if (!map_get(&firsts, key))
 			map_set(&firsts, key, i + 1);

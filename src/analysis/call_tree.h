@@ -42,7 +42,6 @@ enum tree_roots {
 	// One for each image that made calls: exec starts a new one, fork does not. In a fleet, one
 	// for each program's name.
 	TREE_BY_PROGRAM,
-	TREE_BY_THREAD, // one for each thread id that made calls
 };
 
 struct tree_options {

@@ -1,12 +1,7 @@
 #include "analysis/fleet.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
-
 #include "analysis/threads.h"
 #include "base/file.h"
-#include "base/log.h"
-#include "base/text.h"
 
 // What the leader has, by name. The maps' values are ids plus 1.
 struct roll {
@@ -44,7 +39,7 @@ static uint32_t adopt_module(struct roll *roll, const char *path)
 	uint32_t id = enrol(roll, &roll->modules, xstrdup(path_name(path)), catalog->modules.count);
 
 	if (id == catalog->modules.count)
-		array_push(&catalog->modules, (struct module){ xstrdup(path), xstrdup("") });
+		catalog_add_module(catalog, path, "", 0);
 	return id;
 }
 
@@ -68,12 +63,9 @@ static uint32_t adopt_function(struct roll *roll, const struct catalog *from, ui
 		catalog->functions.items[id].is_partial |= copy.is_partial;
 		return id;
 	}
-	copy.name = xstrdup(copy.name);
-	copy.source.path = copy.source.path ? xstrdup(copy.source.path) : NULL;
 	copy.module = adopt_module(roll, from->modules.items[copy.module].path);
 	copy.provider = adopt_module(roll, from->modules.items[copy.provider].path);
-	array_push(&catalog->functions, copy);
-	return id;
+	return catalog_add_function(catalog, copy);
 }
 
 // A stream with no events, in an image of its own.
@@ -170,57 +162,4 @@ void fleet_free(struct fleet *fleet)
 	free(fleet->items);
 	free(fleet->programs);
 	free(fleet);
-}
-
-static bool opens_as_trace(const char *path)
-{
-	return is_trace(path) || is_uftrace_directory(path);
-}
-
-bool fleet_list_traces(const char *path, struct strings *paths)
-{
-	struct dirent **entries = NULL;
-	int count = opens_as_trace(path) ? 0 : scandir(path, &entries, NULL, versionsort);
-	size_t before = paths->count;
-
-	for (int i = 0; i < count; i++) {
-		const char *name = entries[i]->d_name;
-		_cleanup_free_ char *inner =
-			xasprintf("%s%s%s", path, *path_name(path) ? "/" : "", name);
-
-		if (*name != '.' && fnmatch("*.old", name, 0) != 0 &&
-		    fnmatch(SNAPSHOT_PREFIX "[0-9]*", name, 0) != 0 && opens_as_trace(inner))
-			array_push(paths, take_ptr(inner));
-		free(entries[i]);
-	}
-	free(entries);
-	if (paths->count > before)
-		return true;
-	array_push(paths, xstrdup(path));
-	return false;
-}
-
-void fleet_find_traces(const char *const *given, size_t count, struct strings *paths)
-{
-	_cleanup_strings_ struct strings found = {}, keys = {};
-	_cleanup_map_ struct map seen = {};
-
-	for (size_t i = 0; i < count; i++) {
-		size_t before = found.count;
-
-		if (fleet_list_traces(given[i], &found))
-			log_note("reading the %zu trace%s in %s", found.count - before,
-				 found.count - before == 1 ? "" : "s", given[i]);
-	}
-	array_for_each(path, &found) {
-		char *key = realpath(*path, NULL) ?: xstrdup(*path);
-
-		array_push(&keys, key);
-		if (map_get_text(&seen, key)) {
-			log_note("%s is named twice, and counts once", *path);
-			continue;
-		}
-		map_set_text(&seen, key, 1);
-		array_push(paths, take_ptr(*path));
-	}
 }

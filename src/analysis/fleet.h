@@ -10,8 +10,8 @@
 struct fleet_member {
 	struct selection selection;
 	uint32_t *functions; // by its function: the leader's
-	uint32_t *programs; // by its stream: the leader's first stream that runs a program of that
-			    // name
+	// By its stream: the leader's first stream that runs a program of that name.
+	uint32_t *programs;
 };
 
 struct fleet {

@@ -1,6 +1,6 @@
 #include "analysis/kernel_sieve.h"
 
-#include "analysis/sieve.h"
+#include "analysis/sieve_rules.h"
 #include "base/text.h"
 #include "trace/kernel/events.h"
 #include "trace/note.h"
@@ -10,7 +10,7 @@ struct kernel_call {
 	bool is_shown;
 };
 
-enum point_class point_class_of_type(const struct value_type *type)
+static enum point_class point_class_of_type(const struct value_type *type)
 {
 	static const char *const names[] = {
 		[POINT_IS_CPU] = CPU_POINT_NAME,
@@ -62,9 +62,8 @@ static uint32_t find_or_add_schedule(struct catalog *catalog, const char *name)
 		if (function->kind == FUNCTION_SCHEDULE && text_equal(function->name, name))
 			return function - catalog->functions.items;
 	}
-	array_push(&catalog->functions,
-		   (struct function){ xstrdup(name), .kind = FUNCTION_SCHEDULE });
-	return catalog->functions.count - 1;
+	return catalog_add_function(catalog,
+				    (struct function){ (char *)name, .kind = FUNCTION_SCHEDULE });
 }
 
 bool kernel_rules_init(struct kernel_rules *rules, struct kernel_view view, bool outer_points,

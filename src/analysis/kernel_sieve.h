@@ -23,8 +23,6 @@ enum point_class {
 	POINT_IS_TRACEPOINT,
 };
 
-enum point_class point_class_of_type(const struct value_type *type);
-
 static inline bool function_is_kernels(const struct function *function)
 {
 	return function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_SCHEDULE;

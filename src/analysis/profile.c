@@ -411,6 +411,20 @@ static size_t assign_rows(struct job *job)
 	return count;
 }
 
+// Where a library call and a function share a row, the function stands for it.
+static void choose_row_functions(const struct job *job, struct profile *profile)
+{
+	const struct catalog *catalog = &job->selection->trace->catalog;
+
+	for (size_t id = catalog->functions.count; id-- > 1;) {
+		uint32_t *chosen = &profile->rows[job->row_of[id]].function;
+
+		if (job->row_of[id] &&
+		    (!*chosen || catalog->functions.items[id].kind != FUNCTION_LIBRARY_CALL))
+			*chosen = id;
+	}
+}
+
 static void add_member(const struct job *job, struct profile *profile, struct fleet_member *member,
 		       struct profile_options options)
 {
@@ -443,15 +457,7 @@ void profile_init(struct profile *profile, struct selection *selection,
 	allocate(profile, &(struct profile){ .options = options,
 					     .row_count = assign_rows(&job),
 					     .stream_count = catalog->streams.count });
-	// Where a library call and a function share a row, the function stands for it.
-	for (size_t id = catalog->functions.count; id-- > 1;) {
-		uint32_t *chosen = &profile->rows[job.row_of[id]].function;
-
-		if (job.row_of[id] &&
-		    (!*chosen || catalog->functions.items[id].kind != FUNCTION_LIBRARY_CALL))
-			*chosen = id;
-	}
-
+	choose_row_functions(&job, profile);
 	if (options.placement && trace_has_scheduler(selection->trace))
 		profile->placed = xcalloc(profile->row_count, sizeof(*profile->placed));
 	progress_begin("counting calls", selection_bytes(selection));
@@ -465,4 +471,15 @@ void profile_init(struct profile *profile, struct selection *selection,
 	fleet_for_each(member, selection->fleet)
 		add_member(&job, profile, member, asked);
 	free(job.row_of);
+}
+
+struct profile_stream profile_sum(const struct profile *profile)
+{
+	struct profile_stream sum = {};
+
+	for (size_t i = 0; i < profile->stream_count; i++) {
+		sum.calls += profile->streams[i].calls;
+		sum.time += profile->streams[i].time;
+	}
+	return sum;
 }

@@ -2,17 +2,6 @@
 
 enum { SMALLEST_PART = 100 };
 
-struct profile_stream profile_sum(const struct profile *profile)
-{
-	struct profile_stream sum = {};
-
-	for (size_t i = 0; i < profile->stream_count; i++) {
-		sum.calls += profile->streams[i].calls;
-		sum.time += profile->streams[i].time;
-	}
-	return sum;
-}
-
 static bool has_grown(uint64_t before, uint64_t after, uint64_t whole, double share)
 {
 	return after > before &&

@@ -28,6 +28,3 @@ struct profiled {
 // growth first among each kind.
 void regressions_find(struct regressions *found, struct profiled before, struct profiled after,
 		      struct regression_limits limits);
-
-// The number of calls, and the time of all threads.
-struct profile_stream profile_sum(const struct profile *profile);

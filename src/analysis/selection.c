@@ -6,7 +6,6 @@
 #include "analysis/late_sources.h"
 #include "analysis/outside_symbols.h"
 #include "analysis/summary.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -190,34 +189,15 @@ static void mark_partial_namesakes(struct selection *selection)
 			namesakes[id] && catalog->functions.items[id].is_partial;
 }
 
-static char **with_room(char **texts, size_t count, size_t wanted)
-{
-	texts = xreallocarray(texts, wanted, sizeof(*texts));
-	memset(texts + count, 0, (wanted - count) * sizeof(*texts));
-	return texts;
-}
-
-static void make_room_for_names(struct selection *selection)
-{
-	size_t count = selection->function_count,
-	       wanted = selection->trace->catalog.functions.count;
-
-	selection->names = with_room(selection->names, count, wanted);
-	selection->marked_names = with_room(selection->marked_names, count, wanted);
-	selection->sources = with_room(selection->sources, count, wanted);
-	selection->labels = with_room(selection->labels, count, wanted);
-	selection->function_count = wanted;
-}
-
 void selection_grow(struct selection *selection)
 {
 	const struct selection_options *options = selection->options;
 	struct trace *trace = selection->trace;
 	const struct catalog *catalog = &trace->catalog;
-	bool has_new_functions = catalog->functions.count != selection->function_count;
+	bool has_new_functions = catalog->functions.count != selection->texts.count;
 
 	if (has_new_functions || catalog->types.count != selection->type_count) {
-		make_room_for_names(selection);
+		array_extend(&selection->texts, catalog->functions.count);
 		kernel_rules_deinit(&selection->rules.kernel);
 		selection->sieved |= choose_kernel_calls(selection, options);
 		sieve_rules_update(&selection->rules);
@@ -236,51 +216,23 @@ void selection_grow(struct selection *selection)
 	}
 }
 
-static struct trace *empty_trace(void)
+// Once the trace and the filters are there: works out what is to be shown.
+static struct error *prepare_rules(struct selection *selection,
+				   const struct selection_options *options)
 {
-	struct trace *trace = xcalloc(1, sizeof(*trace));
+	const struct catalog *catalog = &selection->trace->catalog;
+	uint32_t actions = selection->filters.actions;
 
-	*trace = (struct trace){ xstrdup(""), .origin = UINT64_MAX, .events_fd = -1,
-				 .index_fd = -1 };
-	catalog_init(&trace->catalog);
-	return trace;
-}
-
-struct error *selection_init(struct selection *selection, const char *path,
-			     const struct selection_options *options)
-{
-	*selection = (struct selection){ .notes = options->notes,
-					 .source_lines = options->source_lines,
-					 .library_names = options->library_names };
-	TRY(filters_init(&selection->filters, &options->filters));
-	selection->options = options->grows ? options : NULL;
-	if (path)
-		TRY(trace_open_for(path,
-				   !options->takes_summary ||
-					   (selection->filters.actions & ACTION_CONDITION),
-				   &selection->trace));
-	else
-		selection->trace = empty_trace();
-	TRY(complete_catalog(selection, options));
-	TRY(read_summary(selection, options));
-	if (options->more_trace_count)
-		TRY(fleet_gather(selection->trace, options, &selection->fleet));
 	// uftrace applies the -t of a recording again in each view.
 	if (!options->has_threshold && !options->filters.start.set && !options->filters.stop.set)
 		selection->filters.options.threshold =
 			options->filters.threshold ?:
 				catalog_number(&selection->trace->catalog, "time_filter");
-	if (!options->notes.no_points && !options->grows)
-		messages_load(&selection->messages, selection->trace);
-
-	const struct catalog *catalog = &selection->trace->catalog;
-	uint32_t actions = selection->filters.actions;
-
 	sieve_rules_init(&selection->rules, catalog, &selection->filters);
 	selection->is_filtered = filters_drop_calls(&selection->filters) || options->kernel.only ||
 				 selection->filters.selects_in_kernel;
 	selection->sieved = choose_kernel_calls(selection, options);
-	make_room_for_names(selection);
+	array_extend(&selection->texts, catalog->functions.count);
 	mark_partial_namesakes(selection);
 	selection->sieved |= selection->is_filtered || options->compensate ||
 			     (options->cosmetic && (actions & ACTION_BACKTRACE));
@@ -298,110 +250,49 @@ struct error *selection_init(struct selection *selection, const char *path,
 	return options->compensate ? read_overheads(selection) : NULL;
 }
 
+struct error *selection_init(struct selection *selection, const char *path,
+			     const struct selection_options *options)
+{
+	*selection = (struct selection){ .notes = options->notes,
+					 .source_lines = options->source_lines,
+					 .library_names = options->library_names };
+	TRY(filters_init(&selection->filters, &options->filters));
+	selection->options = options->grows ? options : NULL;
+	if (path)
+		TRY(trace_open_for(path,
+				   !options->takes_summary ||
+					   (selection->filters.actions & ACTION_CONDITION),
+				   &selection->trace));
+	else
+		selection->trace = trace_create_empty("");
+	TRY(complete_catalog(selection, options));
+	TRY(read_summary(selection, options));
+	if (options->more_trace_count)
+		TRY(fleet_gather(selection->trace, options, &selection->fleet));
+	if (!options->notes.no_points && !options->grows)
+		messages_load(&selection->messages, selection->trace);
+	return prepare_rules(selection, options);
+}
+
 void selection_deinit(struct selection *selection)
 {
-	for (size_t i = 0; i < selection->function_count; i++) {
-		free(selection->names[i]);
-		free(selection->marked_names[i]);
-		free(selection->sources[i]);
-		free(selection->labels[i]);
+	array_for_each(texts, &selection->texts) {
+		free(texts->name);
+		free(texts->marked_name);
+		free(texts->source);
+		free(texts->label);
 	}
+	array_free(&selection->texts);
 	if (selection->fleet)
 		fleet_free(selection->fleet);
 	if (selection->summary)
 		summary_deinit(selection->summary);
 	free(selection->summary);
-	free(selection->names);
-	free(selection->marked_names);
-	free(selection->sources);
-	free(selection->labels);
 	free(selection->streams);
 	messages_deinit(&selection->messages);
 	sieve_rules_deinit(&selection->rules);
 	filters_deinit(&selection->filters);
 	trace_close_pointer(&selection->trace);
-}
-
-const char *selection_name(struct selection *selection, uint32_t function)
-{
-	if (!selection->names[function]) {
-		const struct catalog *catalog = &selection->trace->catalog;
-		const char *mangled = catalog->functions.items[function].name;
-		uint32_t provider =
-			selection->library_names ? catalog->functions.items[function].provider : 0;
-		_cleanup_free_ char *name = demangle(mangled, selection->filters.options.demangle);
-
-		if (!text_equal(mangled, name))
-			log_debug(LOG_DEMANGLE, 2, "%s is %s", mangled, name);
-
-		_cleanup_free_ char *whole =
-			provider ? xasprintf("%s@%s", name,
-					     path_name(catalog->modules.items[provider].path)) :
-				   NULL;
-
-		selection->names[function] = text_printable(whole ?: name);
-	}
-	return selection->names[function];
-}
-
-const char *selection_marked_name(struct selection *selection, uint32_t function)
-{
-	const char *name = selection_name(selection, function);
-
-	if (!selection->trace->catalog.functions.items[function].is_partial)
-		return name;
-	if (!selection->marked_names[function])
-		selection->marked_names[function] = xasprintf("%s" PARTIAL_MARK, name);
-	return selection->marked_names[function];
-}
-
-const char *selection_source(struct selection *selection, uint32_t function)
-{
-	const struct declaration *source =
-		&selection->trace->catalog.functions.items[function].source;
-
-	if (selection->source_lines && source->path && !selection->sources[function]) {
-		_cleanup_free_ char *text =
-			xasprintf("%s:%" PRIu32, source->path + source->base, source->line);
-
-		selection->sources[function] = text_printable(text);
-	}
-	return selection->sources[function];
-}
-
-const char *selection_label(struct selection *selection, uint32_t function)
-{
-	const char *source = selection_source(selection, function);
-	bool is_partial = selection->trace->catalog.functions.items[function].is_partial;
-
-	if (!source)
-		return selection_marked_name(selection, function);
-	if (!selection->labels[function])
-		selection->labels[function] = xasprintf("%s [%s]%s",
-							selection_name(selection, function), source,
-							is_partial ? PARTIAL_MARK : "");
-	return selection->labels[function];
-}
-
-uint32_t *selection_namesakes(struct selection *selection)
-{
-	const struct catalog *catalog = &selection->trace->catalog;
-	uint32_t *namesakes = xcalloc(catalog->functions.count, sizeof(*namesakes));
-	_cleanup_map_ struct map firsts = {};
-
-	// Where a library call and a function have one name, the function stands for it.
-	for (int library_calls = 0; library_calls < 2; library_calls++) {
-		for (size_t id = 1; id < catalog->functions.count; id++) {
-			uint32_t kind = catalog->functions.items[id].kind;
-
-			if (kind == FUNCTION_UNTRACED ||
-			    (kind == FUNCTION_LIBRARY_CALL) != library_calls)
-				continue;
-			namesakes[id] = map_get_text(&firsts, selection_name(selection, id)) ?: id;
-			map_set_text(&firsts, selection_name(selection, id), namesakes[id]);
-		}
-	}
-	return namesakes;
 }
 
 uint64_t selection_bytes(const struct selection *selection)

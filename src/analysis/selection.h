@@ -30,6 +30,11 @@ struct selection_options {
 	bool quiet; // no warning of filters that match nothing
 };
 
+// Each is made when it is first asked for.
+struct shown_texts {
+	char *name, *marked_name, *source, *label;
+};
+
 struct selection {
 	struct trace *trace;
 	struct fleet *fleet; // or NULL
@@ -43,8 +48,8 @@ struct selection {
 	bool *streams; // which are selected
 	bool source_lines, library_names;
 	const struct selection_options *options; // if it grows
-	size_t function_count, property_count, type_count; // that it has seen
-	char **names, **marked_names, **sources, **labels; // by function, made as needed
+	size_t property_count, type_count; // that it has seen
+	ARRAY(struct shown_texts) texts; // by function
 };
 
 // The selection must not move. Call selection_deinit() after an error too. With no path, the trace

@@ -1,7 +1,7 @@
-// The slowest calls of a function, and a walk through one of them.
+// The slowest calls of a function.
 #pragma once
 
-#include "analysis/walk.h"
+#include "analysis/selection.h"
 
 struct slow_call {
 	uint64_t start, total;
@@ -23,23 +23,3 @@ static inline void slow_calls_deinit(struct slow_calls *calls)
 {
 	array_free(calls);
 }
-
-struct excerpt {
-	struct slow_call call;
-	struct walk *walk;
-	struct trace *trace;
-	uint64_t damaged_chunks; // which the search has already counted
-	enum { EXCERPT_BEFORE, EXCERPT_INSIDE, EXCERPT_SUSPENDED, EXCERPT_AFTER } state;
-	// Where the call is running.
-	uint32_t stream;
-	size_t depth;
-	uint64_t fiber;
-};
-
-// It skips to the call where it can.
-void excerpt_init(struct excerpt *excerpt, struct selection *selection,
-		  const struct slow_call *call);
-void excerpt_deinit(struct excerpt *excerpt);
-
-// The steps from the call's entry to its end, with depths that count from it.
-bool excerpt_next(struct excerpt *excerpt, struct step *step);

@@ -1,3 +1,4 @@
+// Following the streams of a recording, and taking a summary of them at any moment.
 #include "analysis/summarizer_state.h"
 #include "analysis/threads.h"
 

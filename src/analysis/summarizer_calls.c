@@ -1,3 +1,4 @@
+// Counting one stream's calls, each into its function's row and its path as it closes.
 #include "analysis/summarizer_state.h"
 #include "base/text.h"
 

@@ -81,7 +81,7 @@ static inline struct ledger own_ledger(struct summarizer *summarizer, const stru
 				&summarizer->summary.threads.items[lane->thread].numbers };
 }
 
-// The lane is the current one.
+// In summarizer_calls.c. The lane is the current one.
 void lane_take_events(struct summarizer *summarizer, const struct catalog *catalog,
 		      struct lane *lane, const struct event *events, size_t count);
 

@@ -133,11 +133,9 @@ static struct summary_function read_function(struct reading *reading)
 
 static uint32_t function_for_other_paths(struct reading *reading)
 {
-	if (!reading->other_paths) {
-		reading->other_paths = reading->catalog->functions.count;
-		array_push(&reading->catalog->functions,
-			   (struct function){ .name = xstrdup("<other paths>") });
-	}
+	if (!reading->other_paths)
+		reading->other_paths = catalog_add_function(reading->catalog,
+							    (struct function){ "<other paths>" });
 	return reading->other_paths;
 }
 

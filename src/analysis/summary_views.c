@@ -12,8 +12,7 @@ struct error *summary_check_selection(const struct selection *selection,
 				      const struct selection_options *options)
 {
 	const struct filter_options *filters = &selection->filters.options;
-	uint32_t of_scope = ACTION_FILTER | ACTION_NOTRACE | ACTION_HIDE | ACTION_DEPTH;
-	uint32_t others = selection->filters.actions & ~(of_scope | ACTIONS_COSMETIC);
+	uint32_t others = selection->filters.actions & ~(ACTIONS_OF_SCOPE | ACTIONS_COSMETIC);
 	const char *refused = filters->threshold		      ? "-t" :
 			      filters->start.set || filters->stop.set ? "-r" :
 			      filters->start_off		      ? "--trace=off" :

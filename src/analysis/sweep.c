@@ -29,9 +29,8 @@ bool sweep_can_serve(const struct selection *selection)
 bool sweep_can_serve_in_scope(const struct selection *selection)
 {
 	const struct filter_options *options = &selection->filters.options;
-	uint32_t of_scope = ACTION_FILTER | ACTION_NOTRACE | ACTION_HIDE | ACTION_DEPTH;
 
-	return !(selection->filters.actions & ~(of_scope | ACTIONS_COSMETIC)) &&
+	return !(selection->filters.actions & ~(ACTIONS_OF_SCOPE | ACTIONS_COSMETIC)) &&
 	       !options->threshold && !options->start.set && !options->stop.set &&
 	       !options->start_off && !selection->rules.compensate &&
 	       !selection->rules.kernel.is_active && has_whole_stacks(selection->trace);

@@ -80,8 +80,7 @@ uint64_t thread_end_time(const struct thread_summary *thread, struct trace *trac
 char *stream_program_name(const struct catalog *catalog, uint32_t stream)
 {
 	if (stream >= catalog->streams.count)
-		return text_printable(
-			path_name(catalog->modules.items[catalog->modules.count > 1].path));
+		return text_printable(path_name(catalog_first_program(catalog)->path));
 
 	uint32_t module = catalog_program(catalog, catalog->streams.items[stream].image);
 

@@ -17,13 +17,6 @@ struct lane {
 	size_t fed_depth; // before the filters
 };
 
-// The calls that were open when a fiber was suspended, innermost first.
-struct fiber {
-	struct call_stack calls;
-	uint64_t since;
-	uint32_t stream;
-};
-
 struct waiting_stream {
 	uint64_t first_time;
 	uint32_t stream;
@@ -38,8 +31,7 @@ struct walk {
 	uint64_t quiet_until; // no other stream has an event before this
 	bool is_fed;
 	struct map fed; // its lanes, by stream
-	struct map fibers;
-	ARRAY(struct stranded_call) stranded;
+	struct suspended_calls suspended;
 };
 
 static int compare_waiting(const void *left, const void *right)
@@ -93,6 +85,15 @@ struct walk *walk_create_part(struct selection *selection, const uint32_t *strea
 	return with_notes(walk);
 }
 
+struct walk *walk_create_fed(struct selection *selection)
+{
+	struct walk *walk = xcalloc(1, sizeof(*walk));
+
+	walk->selection = selection;
+	walk->is_fed = true;
+	return with_notes(walk);
+}
+
 static void lane_free(struct lane *lane)
 {
 	stream_cursor_deinit(&lane->cursor);
@@ -103,12 +104,6 @@ static void lane_free(struct lane *lane)
 	free(lane);
 }
 
-static void fiber_free(struct fiber *fiber)
-{
-	array_free(&fiber->calls);
-	free(fiber);
-}
-
 void walk_free(struct walk *walk)
 {
 	for (size_t i = 0; !walk->is_fed && i < walk->heap.count; i++)
@@ -116,12 +111,9 @@ void walk_free(struct walk *walk)
 	map_for_each(entry, &walk->fed)
 		lane_free((struct lane *)entry->value);
 	map_deinit(&walk->fed);
-	map_for_each(entry, &walk->fibers)
-		fiber_free((struct fiber *)entry->value);
-	map_deinit(&walk->fibers);
+	suspended_calls_deinit(&walk->suspended);
 	array_free(&walk->heap);
 	array_free(&walk->waiting);
-	array_free(&walk->stranded);
 	free(walk);
 }
 
@@ -198,15 +190,6 @@ static void add_to_heap(struct walk *walk, struct lane *lane)
 	for (; at && comes_first(lane, walk->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
 		walk->heap.items[at] = walk->heap.items[(at - 1) / 2];
 	walk->heap.items[at] = lane;
-}
-
-struct walk *walk_create_fed(struct selection *selection)
-{
-	struct walk *walk = xcalloc(1, sizeof(*walk));
-
-	walk->selection = selection;
-	walk->is_fed = true;
-	return with_notes(walk);
 }
 
 void walk_give(struct walk *walk, uint32_t stream, const struct event *events, size_t count)
@@ -286,61 +269,9 @@ static struct lane *choose_lane(struct walk *walk)
 	return walk->heap.count ? walk->heap.items[0] : NULL;
 }
 
-static void strand_calls(struct walk *walk, struct fiber *fiber)
-{
-	_cleanup_map_ struct map seen = {};
-
-	while (fiber->calls.count) {
-		struct call call = fiber->calls.items[--fiber->calls.count];
-
-		array_push(&walk->stranded,
-			   (struct stranded_call){ call, fiber->since, fiber->stream,
-						   map_get(&seen, call.function) });
-		map_set(&seen, call.function, true);
-	}
-}
-
 static uint64_t current_fiber(const struct lane *lane)
 {
 	return lane->stack.items[lane->fiber_depth - 1].fiber;
-}
-
-static void suspend_call(struct walk *walk, struct lane *lane, const struct call *call,
-			 uint64_t time)
-{
-	struct fiber *fiber = (struct fiber *)map_get(&walk->fibers, current_fiber(lane));
-
-	if (!fiber) {
-		fiber = xcalloc(1, sizeof(*fiber));
-		map_set(&walk->fibers, current_fiber(lane), (uintptr_t)fiber);
-	}
-	if (fiber->since != time)
-		strand_calls(walk, fiber);
-	fiber->since = time;
-	fiber->stream = lane->cursor.stream;
-	array_push(&fiber->calls, *call);
-}
-
-static void continue_call(struct walk *walk, struct lane *lane, struct call *call)
-{
-	struct fiber *fiber = lane->fiber_depth ?
-				      (struct fiber *)map_get(&walk->fibers, current_fiber(lane)) :
-				      NULL;
-	uint64_t now = call->start;
-
-	if (!fiber || array_last(&fiber->calls)->function != call->function) {
-		call->kind = EVENT_INHERIT;
-		return;
-	}
-	*call = fiber->calls.items[--fiber->calls.count];
-
-	uint64_t earlier = fiber->since - call->start;
-
-	// Its caller was charged this time at the suspension, and will be again at the return.
-	call[-1].children = subtract_or_zero(call[-1].children, earlier);
-	call->start = subtract_or_zero(now, earlier);
-	if (!fiber->calls.count)
-		fiber_free((struct fiber *)map_remove(&walk->fibers, current_fiber(lane)));
 }
 
 static void follow_fibers(struct walk *walk, struct lane *lane, const struct event *event,
@@ -348,12 +279,15 @@ static void follow_fibers(struct walk *walk, struct lane *lane, const struct eve
 {
 	if (event->kind == EVENT_ATTACH)
 		lane->fiber_depth = lane->stack.count;
+	else if (event->kind == EVENT_CONTINUE && lane->fiber_depth)
+		suspended_calls_continue(&walk->suspended, current_fiber(lane), call);
 	else if (event->kind == EVENT_CONTINUE)
-		continue_call(walk, lane, call);
+		call->kind = EVENT_INHERIT;
 	else if (event_closes(event->kind) && lane->stack.count < lane->fiber_depth)
 		lane->fiber_depth = 0;
 	else if (event->kind == EVENT_PAUSE && lane->fiber_depth)
-		suspend_call(walk, lane, call, event->time);
+		suspended_calls_add(&walk->suspended, current_fiber(lane), lane->cursor.stream,
+				    call, event->time);
 }
 
 // Whether the note is a step of its own.
@@ -427,13 +361,5 @@ bool walk_next(struct walk *walk, struct step *step)
 
 bool walk_next_stranded(struct walk *walk, struct stranded_call *stranded)
 {
-	map_for_each(entry, &walk->fibers) {
-		strand_calls(walk, (struct fiber *)entry->value);
-		fiber_free((struct fiber *)entry->value);
-	}
-	map_deinit(&walk->fibers);
-	if (!walk->stranded.count)
-		return false;
-	*stranded = walk->stranded.items[--walk->stranded.count];
-	return true;
+	return suspended_calls_next_stranded(&walk->suspended, stranded);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/selection.h"
+#include "analysis/suspended.h"
 #include "trace/values.h"
 
 struct step {
@@ -56,19 +57,17 @@ static inline uint64_t call_age(const struct call *call)
 	return unlikely(call->kind == EVENT_INHERIT) ? call->fiber : 0;
 }
 
+// Its depth on its thread's own stack, or on its fiber's.
+static inline size_t step_own_depth(const struct step *step)
+{
+	return subtract_or_zero(step->depth, step->fiber_depth);
+}
+
 // The fiber that the step's call is on. The step has a call, and a fiber_depth.
 static inline uint64_t step_fiber(const struct step *step)
 {
 	return (step->call - step->depth)[step->fiber_depth - 1].fiber;
 }
 
-// A call on a fiber that was suspended and never continued.
-struct stranded_call {
-	struct call call;
-	uint64_t end;
-	uint32_t stream;
-	bool recursive; // its function is also further out on the fiber
-};
-
-// At the end of the walk, gives those calls one by one. False after the last.
+// At the end of the walk, gives the calls that were never continued. False after the last.
 bool walk_next_stranded(struct walk *walk, struct stranded_call *stranded);

@@ -69,14 +69,9 @@ void whole_calls_free(struct whole_calls *calls)
 	free(calls);
 }
 
-static uint32_t depth_of(const struct step *step)
-{
-	return subtract_or_zero(step->depth, step->fiber_depth);
-}
-
 static uint64_t place_on_fiber(const struct step *step)
 {
-	return step_fiber(step) * MAX_DEPTH + depth_of(step);
+	return step_fiber(step) * MAX_DEPTH + step_own_depth(step);
 }
 
 static struct whole_call begin(struct whole_calls *calls, const struct step *step)
@@ -89,7 +84,7 @@ static struct whole_call begin(struct whole_calls *calls, const struct step *ste
 		.start = step->event->time,
 		.end = step->event->time,
 		.stream = step->stream,
-		.depth = depth_of(step),
+		.depth = step_own_depth(step),
 		.ending = step->event->kind,
 	};
 }

@@ -10,13 +10,13 @@
 static void extend_modules(struct catalog *catalog, size_t count)
 {
 	while (catalog->modules.count < count)
-		array_push(&catalog->modules, (struct module){ xstrdup("[unknown]"), xstrdup("") });
+		catalog_add_module(catalog, "[unknown]", "", 0);
 }
 
 static void extend_functions(struct catalog *catalog, size_t count)
 {
 	while (catalog->functions.count < count)
-		array_push(&catalog->functions, (struct function){ .name = xstrdup("<unknown>") });
+		catalog_add_function(catalog, (struct function){ "<unknown>" });
 }
 
 void catalog_init(struct catalog *catalog)
@@ -47,6 +47,21 @@ void catalog_deinit(struct catalog *catalog)
 	array_free(&catalog->properties);
 	value_types_deinit(&catalog->types);
 	map_deinit(&catalog->biases);
+}
+
+uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id,
+			    uint64_t start)
+{
+	array_push(&catalog->modules, (struct module){ xstrdup(path), xstrdup(build_id), start });
+	return catalog->modules.count - 1;
+}
+
+uint32_t catalog_add_function(struct catalog *catalog, struct function function)
+{
+	function.name = xstrdup(function.name);
+	function.source.path = function.source.path ? xstrdup(function.source.path) : NULL;
+	array_push(&catalog->functions, function);
+	return catalog->functions.count - 1;
 }
 
 const char *catalog_text(const struct catalog *catalog, const char *key)
@@ -132,7 +147,7 @@ static void read_module(struct catalog *catalog, struct bytes *payload, size_t m
 	if (payload->failed || id < catalog->modules.count)
 		return;
 	extend_modules(catalog, id);
-	array_push(&catalog->modules, (struct module){ xstrdup(path), xstrdup(build_id), start });
+	catalog_add_module(catalog, path, build_id, start);
 }
 
 static void read_functions(struct catalog *catalog, struct bytes *payload, size_t most_ids)

@@ -84,6 +84,11 @@ struct catalog {
 void catalog_init(struct catalog *catalog);
 void catalog_deinit(struct catalog *catalog);
 
+// These copy the strings, and return the new id.
+uint32_t catalog_add_module(struct catalog *catalog, const char *path, const char *build_id,
+			    uint64_t start);
+uint32_t catalog_add_function(struct catalog *catalog, struct function function);
+
 // NULL, or 0, if the trace lacks it.
 const char *catalog_text(const struct catalog *catalog, const char *key);
 uint64_t catalog_number(const struct catalog *catalog, const char *key);
@@ -96,6 +101,12 @@ uint64_t catalog_bias(const struct catalog *catalog, uint32_t image, uint32_t mo
 uint32_t catalog_program(const struct catalog *catalog, uint32_t image);
 // Where the function was in the stream's memory.
 uint64_t catalog_address(const struct catalog *catalog, uint32_t stream, uint32_t function);
+
+// The program that the recording began with, or the unknown module.
+static inline const struct module *catalog_first_program(const struct catalog *catalog)
+{
+	return &catalog->modules.items[catalog->modules.count > 1];
+}
 
 static inline const char *catalog_module_of(const struct catalog *catalog, uint32_t function)
 {

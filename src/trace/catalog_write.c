@@ -117,8 +117,7 @@ void catalog_write_mapping(uint32_t image, uint32_t module, uint64_t bias, struc
 
 void catalog_write(const struct catalog *catalog, struct buffer *meta)
 {
-	buffer_put_bytes(meta, &(struct file_header){ TRACE_MAGIC, TRACE_VERSION, 0 },
-			 sizeof(struct file_header));
+	file_header_put(meta);
 	for (size_t id = 1; id < catalog->modules.count; id++)
 		catalog_write_module(catalog, id, meta);
 	catalog_write_functions(catalog, 1, meta);

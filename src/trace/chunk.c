@@ -2,8 +2,8 @@
 
 #include <zstd.h>
 
+#include "trace/enclosing.h"
 #include "trace/note.h"
-#include "trace/parts.h"
 #include "trace/values.h"
 
 void chunk_deinit(struct chunk *chunk)

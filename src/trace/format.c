@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-uint32_t section_checksum(const struct section_header *header, const void *payload)
+static uint32_t section_checksum(const struct section_header *header, const void *payload)
 {
 	uint64_t seed = (uint64_t)header->length << 32 | (uint32_t)header->flags << 16 |
 			header->type;
@@ -45,4 +45,19 @@ bool section_is_intact(const uint8_t *bytes, size_t size, struct section_header 
 #else
 	return header->checksum == section_checksum(header, bytes + sizeof(*header));
 #endif
+}
+
+bool section_is_cut_short(const void *start, uint64_t size)
+{
+	struct section_header header;
+
+	if (size < sizeof(header))
+		return true;
+	memcpy(&header, start, sizeof(header));
+	return header.magic == SECTION_MAGIC && header.length > size - sizeof(header);
+}
+
+const uint8_t *section_search(const uint8_t *bytes, size_t size)
+{
+	return memmem(bytes, size, &(uint32_t){ SECTION_MAGIC }, sizeof(uint32_t));
 }

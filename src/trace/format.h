@@ -35,6 +35,12 @@ struct file_header {
 	uint32_t reserved;
 };
 
+static inline void file_header_put(struct buffer *meta)
+{
+	buffer_put_bytes(meta, &(struct file_header){ TRACE_MAGIC, TRACE_VERSION, 0 },
+			 sizeof(struct file_header));
+}
+
 enum section_type {
 	SECTION_PROPERTY = 1,
 	SECTION_MODULE,
@@ -87,7 +93,6 @@ enum {
 	MAX_REFERENCES = 64, // from one chunk's open calls back to earlier chunks
 };
 
-uint32_t section_checksum(const struct section_header *header, const void *payload);
 uint32_t index_checksum(const struct index_entry *entry);
 
 // Appends a header, and returns where it is. After the payload, pass that to section_end().
@@ -96,3 +101,11 @@ void section_end(struct buffer *buffer, size_t start, enum section_type type, un
 
 // Whether `size` bytes start with a whole, undamaged section.
 bool section_is_intact(const uint8_t *bytes, size_t size, struct section_header *header);
+// Whether a section's first bytes say that it goes on beyond the `size` that are there.
+bool section_is_cut_short(const void *start, uint64_t size);
+
+// The first thing that looks like the start of a section, or NULL.
+const uint8_t *section_search(const uint8_t *bytes, size_t size);
+// Each false start costs a checksum of what it claims to hold. A reader gives up on the rest of a
+// file once that has come to so many times the file's size.
+enum { SEARCH_EFFORT = 16 };

@@ -8,16 +8,11 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "trace/enclosing.h"
 #include "trace/home.h"
 #include "trace/parts.h"
+#include "trace/uftrace/format.h"
 #include "trace/uftrace/reader.h"
-
-// Each false start of a section costs a checksum of what it claims to hold. A search gives up on
-// the rest of a file once that has come to SEARCH_EFFORT times the file's size.
-enum { SCAN_BYTES = 4 << 10, SEARCH_EFFORT = 16 };
-
-static const uint32_t section_magic = SECTION_MAGIC;
 
 static int open_in(const char *directory, const char *name)
 {
@@ -41,18 +36,7 @@ bool is_trace(const char *path)
 
 bool is_uftrace_directory(const char *path)
 {
-	return starts_with_magic(path, "info", "Ftrace!");
-}
-
-// Whether a section's first bytes say that it goes on beyond the `size` that are there.
-static bool is_cut_short(const void *start, uint64_t size)
-{
-	struct section_header header;
-
-	if (size < sizeof(header))
-		return true;
-	memcpy(&header, start, sizeof(header));
-	return header.magic == SECTION_MAGIC && header.length > size - sizeof(header);
+	return starts_with_magic(path, UFTRACE_INFO_FILE, UFTRACE_MAGIC);
 }
 
 static void read_meta_sections(struct trace *trace, const uint8_t *at, const uint8_t *end)
@@ -66,12 +50,12 @@ static void read_meta_sections(struct trace *trace, const uint8_t *at, const uin
 	while (at < end) {
 		struct section_header header = {};
 
-		if (trace->is_live && is_cut_short(at, end - at)) {
+		if (trace->is_live && section_is_cut_short(at, end - at)) {
 			trace->meta_size -= end - at;
 			return;
 		}
 		if (!section_is_intact(at, end - at, &header)) {
-			const uint8_t *next = memmem(at + 1, end - at - 1, &section_magic, 4);
+			const uint8_t *next = section_search(at + 1, end - at - 1);
 
 			if (header.length < end - at)
 				effort = subtract_or_zero(effort, header.length);
@@ -152,130 +136,6 @@ bool trace_read_events(const struct trace *trace, void *bytes, size_t size, uint
 				    read_all_at(trace->events_fd, bytes, size, offset);
 }
 
-size_t trace_read_index(const struct trace *trace, uint64_t first, struct index_entry *entries,
-			size_t count)
-{
-	if (first < trace->indexed_chunks) {
-		count = MIN(count, trace->indexed_chunks - first);
-		return read_all_at(trace->index_fd, entries, count * sizeof(*entries),
-				   first * sizeof(*entries)) ?
-			       count :
-			       0;
-	}
-	count = MIN(count, subtract_or_zero(trace->chunk_count, first));
-	if (count)
-		memcpy(entries, trace->recovered.items + (first - trace->indexed_chunks),
-		       count * sizeof(*entries));
-	return count;
-}
-
-struct survey {
-	struct trace *trace;
-	ARRAY(struct stream_extent) extents;
-	uint64_t offset; // in the events file
-};
-
-// False if the stream's id is beyond belief.
-static bool count_chunk(struct survey *survey, const struct index_entry *entry)
-{
-	struct trace *trace = survey->trace;
-
-	if (entry->stream > trace->catalog.streams.count + trace->events_size / 32)
-		return false;
-	array_extend(&survey->extents, entry->stream + 1UL);
-
-	struct stream_extent *extent = &survey->extents.items[entry->stream];
-
-	if (!extent->chunks++) {
-		extent->first = trace->chunk_count;
-		extent->first_time = entry->first_time;
-	}
-	extent->last = trace->chunk_count++;
-	extent->bytes += entry->length;
-	survey->offset = entry->offset + entry->length;
-	return true;
-}
-
-// Takes entries for as long as they are sound.
-static void survey_index(struct survey *survey)
-{
-	struct trace *trace = survey->trace;
-	struct index_entry entries[1024];
-	ssize_t size;
-
-	while ((size = read(trace->index_fd, entries, sizeof(entries))) > 0) {
-		for (struct index_entry *entry = entries; entry < entries + size / sizeof(*entry);
-		     entry++) {
-			if (entry->checksum != index_checksum(entry) ||
-			    entry->offset != survey->offset ||
-			    entry->length > trace->events_size - survey->offset ||
-			    !count_chunk(survey, entry))
-				return;
-			trace->indexed_chunks++;
-		}
-	}
-}
-
-uint64_t trace_find_section(const struct trace *trace, uint64_t offset)
-{
-	uint8_t window[SCAN_BYTES];
-
-	for (size_t size; offset + sizeof(section_magic) <= trace->events_size;
-	     offset += size - sizeof(section_magic) + 1) {
-		size = MIN(sizeof(window), trace->events_size - offset);
-		if (!trace_read_events(trace, window, size, offset))
-			break;
-
-		const uint8_t *found = memmem(window, size, &section_magic, sizeof(section_magic));
-		if (found)
-			return offset + (found - window);
-	}
-	return trace->events_size;
-}
-
-bool trace_is_being_written(const struct trace *trace, uint64_t offset)
-{
-	struct section_header header = {};
-
-	if (!trace->is_live)
-		return false;
-	trace_read_events(trace, &header, sizeof(header), offset);
-	return is_cut_short(&header, trace->events_size - offset);
-}
-
-static void survey_unindexed_events(struct survey *survey)
-{
-	struct trace *trace = survey->trace;
-	_cleanup_chunk_ struct chunk chunk = {};
-	uint64_t effort = trace->events_size * SEARCH_EFFORT;
-
-	while (survey->offset < trace->events_size) {
-		uint64_t offset = survey->offset;
-
-		if (chunk_load(&chunk, trace, offset)) {
-			struct index_entry entry = {
-				offset,	      chunk.time,     chunk.section.count,
-				chunk.stream, chunk.sequence, 0,
-			};
-
-			if (count_chunk(survey, &entry)) {
-				array_push(&trace->recovered, entry);
-				continue;
-			}
-		}
-		if (trace_is_being_written(trace, offset))
-			return;
-		if (chunk.is_foreign) {
-			survey->offset += chunk.section.count;
-			continue;
-		}
-		effort = subtract_or_zero(effort, chunk.section.count);
-		survey->offset = effort ? trace_find_section(trace, offset + 1) :
-					  trace->events_size;
-		trace->damaged_event_bytes += survey->offset - offset;
-	}
-}
-
 // This comes before the names are read, since a recorder writes those before the events.
 static bool measure_events(struct trace *trace)
 {
@@ -305,20 +165,12 @@ static uint64_t find_delivered_bytes(const struct trace *trace)
 
 static struct error *open_events(struct trace *trace, int failure)
 {
-	struct survey survey = { .trace = trace };
-
 	errno = failure;
 	if (failure)
 		return error_hint(error_errno("cannot open %s/" EVENTS_FILE, trace->path),
 				  "a trace is the whole directory: copy all of it");
-	survey.offset = trace->delivered_bytes = find_delivered_bytes(trace);
-	if (trace->index_fd >= 0 && !trace->delivered_bytes)
-		survey_index(&survey);
-	survey_unindexed_events(&survey);
-
-	array_extend(&trace->catalog.streams, survey.extents.count);
-	array_extend(&survey.extents, trace->catalog.streams.count);
-	trace->extents = survey.extents.items;
+	trace->delivered_bytes = find_delivered_bytes(trace);
+	trace_find_chunks(trace);
 	enclosing_calls_find(trace);
 	return NULL;
 }
@@ -361,26 +213,36 @@ static struct error *open_uftrace_data(struct trace *trace, bool needs_values)
 	return read_meta(trace, meta) ?: open_events(trace, failure);
 }
 
-struct error *trace_open_for(const char *path, bool needs_values, struct trace **ret)
+struct trace *trace_create_empty(const char *path)
 {
-	_cleanup_trace_ struct trace *trace = xcalloc(1, sizeof(*trace));
+	struct trace *trace = xcalloc(1, sizeof(*trace));
 
-	trace->path = xstrdup(path);
-	trace->events_fd = trace->index_fd = -1;
+	*trace = (struct trace){ xstrdup(path), .origin = UINT64_MAX, .events_fd = -1,
+				 .index_fd = -1 };
 	catalog_init(&trace->catalog);
+	return trace;
+}
 
-	struct error *err = holds_uftrace_data(path) ? open_uftrace_data(trace, needs_values) :
-						       open_own_files(trace);
-	if (err)
-		return error_as(ERROR_NO_DATA, err);
-
-	trace->origin = catalog_text(&trace->catalog, "horizon")  ? UINT64_MAX :
-			catalog_number(&trace->catalog, "origin") ?:
-								    UINT64_MAX;
+// The recorder's counts even if a filter left that call out, but not once the start is dropped.
+static void find_origin(struct trace *trace)
+{
+	if (!catalog_text(&trace->catalog, "horizon"))
+		trace->origin = catalog_number(&trace->catalog, "origin") ?: UINT64_MAX;
 	for (size_t i = 0; i < trace->catalog.streams.count; i++) {
 		if (trace->extents[i].chunks)
 			trace->origin = MIN(trace->origin, trace->extents[i].first_time);
 	}
+}
+
+struct error *trace_open_for(const char *path, bool needs_values, struct trace **ret)
+{
+	_cleanup_trace_ struct trace *trace = trace_create_empty(path);
+	struct error *err = holds_uftrace_data(path) ? open_uftrace_data(trace, needs_values) :
+						       open_own_files(trace);
+
+	if (err)
+		return error_as(ERROR_NO_DATA, err);
+	find_origin(trace);
 	log_debug(LOG_SESSION, 1, "%s: %zu streams, %zu functions, %" PRIu64 " chunks", path,
 		  trace->catalog.streams.count, trace->catalog.functions.count - 1,
 		  trace->chunk_count);
@@ -431,6 +293,7 @@ struct error *trace_refresh(struct trace *trace)
 void trace_close(struct trace *trace)
 {
 	parts_deinit(trace);
+	enclosing_calls_deinit(trace);
 	buffer_deinit(&trace->summary);
 	close_pointer(&trace->events_fd);
 	close_pointer(&trace->index_fd);
@@ -439,57 +302,4 @@ void trace_close(struct trace *trace)
 	free(trace->extents);
 	free(trace->path);
 	free(trace);
-}
-
-bool trace_has_gaps(const struct trace *trace)
-{
-	const struct catalog *catalog = &trace->catalog;
-
-	return trace->damaged_event_bytes || trace->delivered_bytes || trace->damaged_chunks ||
-	       !catalog_text(catalog, "events_size") ||
-	       catalog_number(catalog, "events_size") > trace->events_size ||
-	       catalog_text(catalog, "stopped") || catalog_number(catalog, "lost_calls") ||
-	       catalog_text(catalog, "partial") || catalog_text(catalog, "damage");
-}
-
-void trace_warn_of_gaps(const struct trace *trace)
-{
-	const struct catalog *catalog = &trace->catalog;
-	const char *stopped = catalog_text(catalog, "stopped");
-	uint64_t lost = catalog_number(catalog, "lost_calls");
-	uint64_t missing =
-		subtract_or_zero(catalog_number(catalog, "events_size"), trace->events_size);
-
-	array_for_each(property, &catalog->properties) {
-		if (text_equal(property->key, "damage"))
-			log_warning("%s: %s", trace->path, property->value);
-	}
-	if (trace->delivered_bytes)
-		log_warning("%s holds only the calls that did not reach the receiver", trace->path);
-	if (trace->damaged_meta_bytes)
-		log_warning("%s is damaged: %" PRIu64 " bytes of names and details cannot be read",
-			    trace->path, trace->damaged_meta_bytes);
-	if (trace->damaged_event_bytes || missing)
-		log_warning("%s is truncated or damaged: %" PRIu64
-			    " bytes of events cannot be read, and their calls are missing",
-			    trace->path, trace->damaged_event_bytes + missing);
-	if (trace->damaged_chunks)
-		log_warning("%s is damaged: %" PRIu64 " of its %" PRIu64
-			    " chunks of events cannot be read, and their calls are missing",
-			    trace->path, (uint64_t)trace->damaged_chunks, trace->chunk_count);
-	if (catalog_number(catalog, "lost_kernel_events"))
-		log_warning("%s lacks %" PRIu64 " events that the kernel dropped", trace->path,
-			    catalog_number(catalog, "lost_kernel_events"));
-	if (stopped)
-		log_warning("%s is incomplete: recording stopped early (%s)", trace->path, stopped);
-	else if (!catalog_text(catalog, "events_size"))
-		log_warning("%s is incomplete: its recorder %s", trace->path,
-			    trace->is_live ? "is still running" : "did not finish");
-	if (catalog_text(catalog, "partial")) {
-		log_warning("--budget unpatched functions while %s was recorded", trace->path);
-		log_detail("their counts are partial, and their later time is their callers'; "
-			   "`info` lists them");
-	}
-	if (lost)
-		log_warning("%" PRIu64 " calls were lost while %s was recorded", lost, trace->path);
 }

@@ -27,7 +27,7 @@ struct trace {
 	uint64_t events_size;
 	bool is_live; // its recorder was running when `events_size` was taken
 	ARRAY(struct trace_part) parts; // in place of the events file: see trace/parts.h
-	struct map enclosing; // by stream
+	struct map enclosing; // by stream: see trace/enclosing.h
 	struct buffer summary; // the payload of that section
 	uint64_t meta_inode, meta_size; // of what has been read
 	// The index is read from its file as needed, so that memory does not grow with the trace.
@@ -40,13 +40,15 @@ struct trace {
 	_Atomic uint64_t damaged_chunks;
 };
 
-// Whether the directory is a trace of ours, of any version.
+// Whether the directory is a trace of ours, or of uftrace's, of any version.
 bool is_trace(const char *path);
 bool is_uftrace_directory(const char *path);
 
 struct error *trace_open(const char *path, struct trace **ret);
 // Unless they are needed, the trace may lack the values of its calls.
 struct error *trace_open_for(const char *path, bool needs_values, struct trace **ret);
+// One with no files and an empty catalog. `path` is for messages.
+struct trace *trace_create_empty(const char *path);
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(struct trace *, trace_close)
 #define _cleanup_trace_ _cleanup_(trace_close_pointer)
@@ -61,6 +63,8 @@ bool trace_is_being_written(const struct trace *trace, uint64_t offset);
 // Where the next thing that looks like a section starts, or `events_size`.
 uint64_t trace_find_section(const struct trace *trace, uint64_t offset);
 
+// A step of opening, once the catalog is read: fills in the extents, and what the index lacks.
+void trace_find_chunks(struct trace *trace);
 // Copies up to `count` entries, from number `first` on. Returns how many.
 size_t trace_read_index(const struct trace *trace, uint64_t first, struct index_entry *entries,
 			size_t count);

@@ -17,7 +17,6 @@ enum value_kind {
 	VALUE_STRUCT,
 	VALUE_ARRAY, // its one member is the type of the elements
 	VALUE_ANY, // each value says its own type, as an interpreter's do
-	VALUE_KINDS,
 };
 
 // How a value is written. Most are the letters of uftrace's argument specs.

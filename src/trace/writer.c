@@ -14,8 +14,6 @@
 
 enum { META_RESERVE = 8 << 10 };
 
-static const struct file_header file_header = { TRACE_MAGIC, TRACE_VERSION, 0 };
-
 // What is left of a failed start is no trace, and would be in the way of the next recording.
 static void discard(struct trace_writer *writer)
 {
@@ -51,7 +49,7 @@ struct error *trace_writer_create(const char *path, bool compress, struct trace_
 	}
 	if (path && !err)
 		trace_mark_live(writer->fds[FILE_EVENTS]);
-	buffer_put_bytes(&writer->pending[FILE_META], &file_header, sizeof(file_header));
+	file_header_put(&writer->pending[FILE_META]);
 	err = err ?: trace_writer_flush(writer);
 	if (err)
 		discard(writer);
@@ -66,7 +64,7 @@ struct error *trace_writer_create_for_sink(const struct trace_sink *sink, bool c
 	TRY(trace_writer_create(NULL, compress, ret));
 	(*ret)->sink = sink;
 	(*ret)->discards_events = false;
-	buffer_put_bytes(&(*ret)->pending[FILE_META], &file_header, sizeof(file_header));
+	file_header_put(&(*ret)->pending[FILE_META]);
 	return NULL;
 }
 
@@ -170,10 +168,8 @@ void trace_writer_write_pending(struct trace_writer *writer)
 uint32_t trace_writer_add_module(struct trace_writer *writer, const char *path,
 				 const char *build_id, uint64_t lowest_address)
 {
-	size_t id = writer->catalog.modules.count;
+	uint32_t id = catalog_add_module(&writer->catalog, path, build_id, lowest_address);
 
-	array_push(&writer->catalog.modules,
-		   (struct module){ xstrdup(path), xstrdup(build_id), lowest_address });
 	catalog_write_module(&writer->catalog, id, &writer->pending[FILE_META]);
 	return id;
 }
@@ -182,12 +178,7 @@ uint32_t trace_writer_add_function(struct trace_writer *writer, const struct fun
 {
 	if (writer->catalog.functions.count == MAX_FUNCTIONS)
 		return 0;
-	array_push(&writer->catalog.functions, *function);
-	array_last(&writer->catalog.functions)->name = xstrdup(function->name);
-	if (function->source.path)
-		array_last(&writer->catalog.functions)->source.path =
-			xstrdup(function->source.path);
-	return writer->catalog.functions.count - 1;
+	return catalog_add_function(&writer->catalog, *function);
 }
 
 void trace_writer_set_provider(struct trace_writer *writer, uint32_t function, uint32_t module)

@@ -1,4 +1,5 @@
-// What writer.c, which keeps the files and the catalog, shares with writer_chunks.c.
+// What the parts of the writer share: writer.c keeps the files and the catalog, writer_chunks.c
+// encodes events, and writer_bounds.c drops the oldest.
 #pragma once
 
 #include <zstd.h>
@@ -40,6 +41,7 @@ struct trace_writer {
 	uint8_t data[3 * NUMBER_MAX_BYTES * (CHUNK_EVENTS + 1) + CHUNK_DATA_BYTES + MAX_NOTE_BYTES];
 };
 
+// These write out what is pending: of one file, and of all.
 void trace_writer_write_file(struct trace_writer *writer, enum file file);
 void trace_writer_write_pending(struct trace_writer *writer);
 // Moves the chunk being built, if there is one, among the pending bytes.

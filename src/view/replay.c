@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analysis/excerpt.h"
 #include "analysis/fold.h"
 #include "analysis/lookup.h"
-#include "analysis/slowest.h"
 #include "base/progress.h"
 #include "base/units.h"
 #include "trace/value_text.h"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import trace_files as files
 from harness import PROGRAMS, as_uftrace, callsight, counts, debian_uftrace, graph, need, run
 
 LINES = {"leaf": "app/tree.c:15", "branch": "app/tree.c:20", "main": "app/tree.c:27"}
@@ -163,6 +164,14 @@ def test_a_size_for_one_module(host):
 def test_a_size_trigger_lowers_the_limit_inside_a_function():
     callsight("record", "-Z", "1k", "-T", "branch@size=1", compile_here("-pg"))
     assert counts() == {"branch": 2, "leaf": 5}
+
+
+@pytest.mark.parametrize("trigger", [[], ["-T", "inner@size=1"], ["-F", "outer@if:arg1>0"]])
+def test_a_method_is_never_too_small(trigger):
+    calls = [(17, 10), (18, 10), (files.EXIT, 10), (files.EXIT, 10)]
+    files.write_trace("callsight.data", files.catalog(["outer", "inner"], kind=4),
+                      [files.chunk(0, 0, 1000, calls)])
+    assert counts("-Z", "1k", *trigger) == {"outer": 1, "inner": 1}
 
 
 def test_a_location_without_debug_information():

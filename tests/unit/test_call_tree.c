@@ -57,8 +57,8 @@ static int write_trace(void **state)
 			writer, &(struct function){ .name = (char[]){ 'a' + i % NAMES, 0 },
 						    .module = module });
 	for (int32_t i = 0; i < STREAMS; i++)
-		streams[i].stream =
-			trace_writer_add_stream(writer, &(struct stream){ .pid = 9, .tid = 9 + i });
+		streams[i].stream = trace_writer_add_stream(
+			writer, &(struct stream){ .pid = 9 + i, .tid = 9 + i, .image = 1 + i });
 	for (int turn = 0; turn < TURNS; turn++) {
 		struct events events = {};
 
@@ -139,13 +139,13 @@ static void the_shapes_lose_nothing(void **state)
 {
 	const struct model *model = *state;
 	_cleanup_selection_ struct selection selection;
-	_cleanup_call_tree_ struct call_tree tree = {}, threads = {}, focus = {}, callers = {};
+	_cleanup_call_tree_ struct call_tree tree = {}, programs = {}, focus = {}, callers = {};
 	uint64_t total = 0, calls = 0, self = 0, roots = 0;
 
 	assert_null(selection_init(&selection, model->path, &(struct selection_options){}));
 	call_tree_init(&tree, &selection, (struct tree_options){});
-	call_tree_init(&threads, &selection, (struct tree_options){ TREE_BY_THREAD });
-	call_tree_for_each_root(root, &threads) {
+	call_tree_init(&programs, &selection, (struct tree_options){ TREE_BY_PROGRAM });
+	call_tree_for_each_root(root, &programs) {
 		assert_int_equal(root->stream, roots++);
 		total += root->numbers.total.sum;
 	}
