@@ -2,7 +2,6 @@
 // It takes about 50 microseconds.
 #include "runtime/calibrate.h"
 
-#include "runtime/events.h"
 #include "runtime/lookup.h"
 #include "runtime/paired.h"
 #include "runtime/process.h"
@@ -63,7 +62,7 @@ void calibrate(void)
 	thread.own.root.scope = (struct scope){ DEPTH_UNLIMITED, 0 };
 	thread.limit = scratch + SCRATCH_WORDS / 2;
 	thread.published = &thread.unused_word;
-	thread.epoch = thread.fast_epoch = EPOCH_NONE;
+	thread_forget_epoch(&thread);
 	thread.tracing_off = process.pool->tracing_off;
 	lookup_add((uintptr_t)call_with_paired_hooks, &calibration_hook);
 	mutex_unlock(&fork_guard.lock);

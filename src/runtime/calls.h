@@ -1,14 +1,8 @@
-// Entries and returns that the fast paths of hooks.S pass on.
+// The entries that the fast paths of hooks.S pass on.
 #pragma once
 
-#include "runtime/methods.h"
+#include "runtime/method_values.h"
 #include "runtime/state.h"
-
-// A method's arguments, or its result.
-struct method_values {
-	const struct simple_value *all;
-	uint32_t wanted; // a bit for each index there
-};
 
 // A function that is being entered.
 struct entry {
@@ -45,9 +39,6 @@ static inline void frame_describe(struct frame *contents, const struct hook *hoo
 		contents->flags = hook->capture.frame_flags;
 }
 
-// With the thread acquired: logs them, for the event that is logged next.
-void method_values_log(struct thread *thread, uint32_t code, struct method_values values);
-
 // With the thread acquired: brings its stack up to date for the entry, and fires its triggers
 // after opening a frame with `flags` added. NULL if the call gets no frame.
 void entry_settle(struct thread *thread, const struct entry *entry);
@@ -58,14 +49,3 @@ bool entry_hook_return(const struct entry *entry, struct frame *frame);
 
 // The whole of an entry. True as for entry_hook_return().
 bool entry_record(const struct entry *entry);
-
-// Ends `frame` if it is innermost and that is simple. Otherwise acquire the thread.
-// Here and below, `registers` are those at its return, or NULL if that was not seen.
-bool call_end_quickly(struct thread *thread, struct frame *frame,
-		      const struct registers *registers);
-
-// With the thread acquired: ends a hooked frame and the frames that jumped to it.
-void call_end(struct thread *thread, struct frame *frame, const struct registers *registers);
-// The part of that which comes before a frame's own event.
-void call_log_end(struct thread *thread, const struct frame *frame,
-		  const struct registers *registers);

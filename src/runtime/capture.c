@@ -188,15 +188,20 @@ bool capture_commit(struct thread *thread, struct change *change, const struct m
 	return cpu_commit_words(thread, change, words, 1 + copy.count);
 }
 
-void capture_log(struct thread *thread, const struct moment *moment)
+uint64_t *capture_room(void)
 {
-	static uint64_t *words; // the lock guards it
-	const struct capture_plan taken = plan_of(moment), *plan = &taken;
+	static uint64_t *words;
 
 	words = words ?: map_memory(MOST_CAPTURE_WORDS * sizeof(*words));
 	if (!words)
 		process_stop(TROUBLE_NO_MEMORY);
+	return words;
+}
 
+void capture_log(struct thread *thread, const struct moment *moment)
+{
+	const struct capture_plan taken = plan_of(moment), *plan = &taken;
+	uint64_t *words = capture_room();
 	struct copy copy = { words, 0, MOST_CAPTURE_WORDS - READING_KINDS * READING_WORDS - 1 };
 
 	if (!words || lacks_registers(plan, moment) || !add_values(&copy, plan, moment))

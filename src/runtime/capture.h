@@ -42,3 +42,5 @@ bool capture_commit(struct thread *thread, struct change *change, const struct m
 
 // With the thread acquired: logs the values, for the event that is logged next.
 void capture_log(struct thread *thread, const struct moment *moment);
+// MOST_CAPTURE_WORDS words to gather values in, or NULL. The lock guards them.
+uint64_t *capture_room(void);

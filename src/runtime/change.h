@@ -1,8 +1,8 @@
 // Working out a change to a thread's stack, for cpu_commit().
 #pragma once
 
-#include "runtime/controls.h"
 #include "runtime/state.h"
+#include "runtime/watches.h"
 
 static inline struct change begin_change(const struct thread *thread)
 {

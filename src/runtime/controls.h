@@ -1,4 +1,4 @@
-// --signal, and the watch points of -W.
+// The triggers that act on the whole recording: --signal, and finish.
 #pragma once
 
 #include "runtime/state.h"
@@ -8,13 +8,3 @@ void controls_take_signals(void);
 
 // With the thread acquired: ends the recording of every process at the thread's time.
 void controls_finish(const struct thread *thread);
-
-// Starts to watch the variables of a module that is never unloaded.
-void watches_add_module(uint32_t module, uintptr_t bias);
-void watches_forget(void);
-
-// Whether watches_log() may have something to log.
-bool watches_differ(const struct thread *thread);
-
-// With the thread acquired: logs each watch point that has changed.
-void watches_log(struct thread *thread);

@@ -5,7 +5,7 @@
 #include <linux/prctl.h>
 
 #include "runtime/modules.h"
-#include "runtime/process.h"
+#include "runtime/recorder.h"
 
 enum {
 	// Behind the limit of a chunk: room for an epoch, an event with its value, and RAW_LOST.
@@ -95,7 +95,7 @@ static void write_to(struct thread *thread, uint64_t *words, size_t count)
 	thread->cursor = words;
 	thread->limit = words + count - RESERVED_WORDS;
 	thread->values_limit = thread->chunk < 0 ? NULL : thread->limit - MOST_REGISTER_WORDS;
-	thread->epoch = thread->fast_epoch = EPOCH_NONE;
+	thread_forget_epoch(thread);
 }
 
 static void open_chunk(struct thread *thread, int32_t index)
@@ -218,7 +218,7 @@ void events_forget_stream(struct thread *thread)
 	thread->cursor = thread->limit = thread->values_limit = NULL;
 	thread->watched_cpu = 0;
 	thread->published = &thread->unused_word;
-	thread->epoch = thread->fast_epoch = EPOCH_NONE;
+	thread_forget_epoch(thread);
 }
 
 // A thread with no chunk needs nothing: open_chunk() asks the kernel for its name.

@@ -10,7 +10,7 @@
 
 #include "runtime/loader.h"
 #include "runtime/patch.h"
-#include "runtime/process.h"
+#include "runtime/recorder.h"
 
 #define PRELOAD "LD_PRELOAD="
 

@@ -10,6 +10,7 @@
 #include "runtime/modules.h"
 #include "runtime/pause.h"
 #include "runtime/process.h"
+#include "runtime/recorder.h"
 #include "runtime/stacks.h"
 #include "runtime/unwinders.h"
 

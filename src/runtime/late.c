@@ -5,13 +5,14 @@
 #include <errno.h>
 
 #include "runtime/calibrate.h"
-#include "runtime/controls.h"
 #include "runtime/lookup.h"
 #include "runtime/modules.h"
 #include "runtime/peek.h"
 #include "runtime/process.h"
 #include "runtime/readings.h"
+#include "runtime/recorder.h"
 #include "runtime/thread.h"
+#include "runtime/watches.h"
 
 void late_leave(void)
 {

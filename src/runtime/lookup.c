@@ -86,13 +86,11 @@ static __attribute__((noinline)) const struct hook *ask_for_hook(uintptr_t addre
 	if (!process_lock(&mask))
 		return NULL;
 	if (!find_hook(address) && modules_identify(address, &site)) {
-		struct hook *hook = allocate(sizeof(*hook));
+		struct hook *hook = process_allocate(sizeof(*hook));
 
 		if (hook) {
 			hook_init(hook, &site);
 			lookup_add(address, hook);
-		} else {
-			process_stop(TROUBLE_NO_MEMORY);
 		}
 	}
 	process_unlock(mask);

@@ -11,14 +11,18 @@ runtime_sources = files(
   'loader.c',
   'lookup.c',
   'method_table.c',
+  'method_values.c',
   'methods.c',
   'modules.c',
   'paired.c',
   'patch.c',
+  'patch_undo.c',
   'peek.c',
   'process.c',
   'quirks.c',
   'readings.c',
+  'recorder.c',
+  'returns.c',
   'stacks.c',
   'stacks_guess.c',
   'stacks_kept.c',
@@ -26,6 +30,7 @@ runtime_sources = files(
   'thread.c',
   'unhook.c',
   'unwinders.c',
+  'watches.c',
 )
 
 # The runtime is a guest in other programs. It keeps off the vector registers so that hooks need

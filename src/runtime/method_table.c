@@ -3,6 +3,7 @@
 
 #include "runtime/capture.h"
 #include "runtime/process.h"
+#include "runtime/recorder.h"
 
 enum { BUCKETS = 1 << 15, BLOCK_BYTES = 256 << 10 };
 

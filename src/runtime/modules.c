@@ -3,14 +3,15 @@
 // of libc itself, comes before constructors, and leaves dlopen() its real caller.
 #include "runtime/modules.h"
 
-#include "runtime/controls.h"
 #include "runtime/loader.h"
 #include "runtime/lookup.h"
 #include "runtime/patch.h"
 #include "runtime/pause.h"
 #include "runtime/peek.h"
 #include "runtime/process.h"
+#include "runtime/recorder.h"
 #include "runtime/unhook.h"
+#include "runtime/watches.h"
 
 // Called from cpu_loader_hook().
 void modules_changed(void);
@@ -42,13 +43,11 @@ static struct module *find_module(const struct link_map *map)
 
 static void add_module(struct mailbox *mailbox, const struct link_map *map, enum module_role role)
 {
-	struct module *module = free_modules ?: allocate(sizeof(*module));
+	struct module *module = free_modules ?: process_allocate(sizeof(*module));
 	size_t length = string_length(map->l_name);
 
-	if (!module) {
-		process_stop(TROUBLE_NO_MEMORY);
+	if (!module)
 		return;
-	}
 	free_modules = module->link;
 	*module = (struct module){ modules, map, map->l_ld, { .bias = map->l_addr }, true, false };
 	modules = module;

@@ -2,6 +2,7 @@
 
 #include "runtime/calls.h"
 #include "runtime/lookup.h"
+#include "runtime/returns.h"
 #include "runtime/stacks.h"
 #include "runtime/thread.h"
 #include "runtime/unhook.h"

@@ -4,15 +4,14 @@
 #include <sys/mman.h>
 
 #include "runtime/lookup.h"
+#include "runtime/patch_inside.h"
 #include "runtime/pause.h"
-#include "runtime/process.h"
+#include "runtime/recorder.h"
 
 enum { SEARCH_STEP = 1 << 20, STUB_HEADER_BYTES = 64 };
 
 struct patcher {
 	struct patched_module *module;
-	struct plan plan;
-	struct plan_site *sites; // at run-time addresses
 	uint8_t *moved_code;
 	struct hook *next_hook;
 	uint8_t *next_stub;
@@ -62,47 +61,28 @@ static uint8_t *map_area_near(struct range module, size_t size)
 	return area;
 }
 
-static bool needs_patch(const struct plan_site *site)
+static long protect_pages(struct range pages, unsigned protection)
 {
-	return site->kind != SITE_FUNCTION;
-}
-
-static bool is_in_module(const struct plan_site *site)
-{
-	return needs_patch(site) && !(site->flags & SITE_IN_MOVED_CODE);
+	return pages.high ? system_call(mprotect, pages.low, pages.high - pages.low, protection) :
+			    0;
 }
 
 // Takes each run of pages with sites by itself: a gap could hold a segment with other permissions.
-static long protect_sites(const struct patcher *patcher, unsigned protection)
+long protect_sites(const struct patched_module *module, unsigned protection)
 {
 	struct range pages = {};
 	long failure = 0;
 
-	for (uint32_t i = 0; i <= patcher->plan.site_count; i++) {
-		const struct plan_site *site = &patcher->sites[i];
-		bool is_last = i == patcher->plan.site_count;
-
-		if (!is_last && !is_in_module(site))
+	for (const struct plan_site *site = module->sites; site < sites_end(module); site++) {
+		if (!is_in_module(site))
 			continue;
-		if (pages.high && (is_last || site->address >= pages.high + cpu_page_bytes())) {
-			failure =
-				system_call(mprotect, pages.low, pages.high - pages.low, protection) ?:
-					failure;
-			pages.high = 0;
-		}
-		if (is_last)
-			break;
-		if (!pages.high)
+		if (!pages.high || site->address >= pages.high + cpu_page_bytes()) {
+			failure = protect_pages(pages, protection) ?: failure;
 			pages.low = page_of(site->address);
+		}
 		pages.high = round_up(site->address + site->length, cpu_page_bytes());
 	}
-	return failure;
-}
-
-// Other bytes mean a debugger's breakpoint, or a file that has since been replaced.
-static bool is_as_planned(const struct plan_site *site)
-{
-	return !is_in_module(site) || !memcmp((void *)site->address, site->original, site->length);
+	return protect_pages(pages, protection) ?: failure;
 }
 
 // A site that spans several instructions has no copy for a thread to go on in.
@@ -114,22 +94,16 @@ static bool is_occupied(const struct plan_site *site)
 	       pause_refers_to((struct range){ site->address + 1, site->address + site->length });
 }
 
-// After the sites come the bytes that each was given.
+// With the room for patched_bytes().
 static size_t site_bytes(const struct plan *plan)
 {
 	return plan->site_count * (sizeof(struct plan_site) + SITE_MAX_LENGTH);
 }
 
-static uint8_t *patched_bytes(const struct patcher *patcher, const struct plan_site *site)
-{
-	return (uint8_t *)(patcher->sites + patcher->plan.site_count) +
-	       (site - patcher->sites) * SITE_MAX_LENGTH;
-}
-
 void patch_note_first_byte(struct patched_module *module, const struct plan_site *site,
 			   uint8_t byte)
 {
-	*patched_bytes(&(struct patcher){ module, module->plan, module->sites }, site) = byte;
+	*patched_bytes(module, site) = byte;
 }
 
 static void apply_site(struct patcher *patcher, struct plan_site *site)
@@ -158,25 +132,26 @@ static void apply_site(struct patcher *patcher, struct plan_site *site)
 		cpu_patch_site(site, stub);
 		code_changed((void *)site->address, site->length);
 		if (IS_INJECTED)
-			memcpy(patched_bytes(patcher, site), (void *)site->address, site->length);
+			memcpy(patched_bytes(patcher->module, site), (void *)site->address,
+			       site->length);
 	}
 }
 
 static void apply_sites(struct patcher *patcher)
 {
-	const struct plan_site *end = patcher->sites + patcher->plan.site_count;
+	const struct patched_module *module = patcher->module;
 	bool opened = !patcher->failure;
 
 	if (opened)
-		patcher->failure = protect_sites(patcher, PROT_READ | PROT_WRITE | PROT_EXEC);
-	for (const struct plan_site *site = patcher->sites; site < end; site++) {
+		patcher->failure = protect_sites(module, PROT_READ | PROT_WRITE | PROT_EXEC);
+	for (const struct plan_site *site = module->sites; site < sites_end(module); site++) {
 		if ((site->flags & SITE_TIED) && !patcher->failure && !is_as_planned(site))
 			patcher->tied_sites_differ = true;
 	}
-	for (struct plan_site *site = patcher->sites; site < end; site++)
+	for (struct plan_site *site = module->sites; site < sites_end(module); site++)
 		apply_site(patcher, site);
 	if (opened)
-		protect_sites(patcher, patcher->plan.protection);
+		protect_sites(module, module->plan.protection);
 }
 
 // The mailbox holds the first of them.
@@ -184,8 +159,8 @@ static bool fetch_sites(struct patcher *patcher, struct mailbox *mailbox)
 {
 	uintptr_t bias = patcher->module->bias;
 
-	for (uint32_t i = 0; i < patcher->plan.site_count; i++) {
-		struct plan_site *site = &patcher->sites[i];
+	for (uint32_t i = 0; i < patcher->module->plan.site_count; i++) {
+		struct plan_site *site = &patcher->module->sites[i];
 
 		mailbox->detail = i;
 		if (i && i % MAILBOX_SITES == 0 && !mailbox_ask(mailbox, REQUEST_PLAN))
@@ -205,18 +180,18 @@ static size_t moved_code_bytes(const struct plan *plan)
 
 static bool fetch_moved_code(struct patcher *patcher, struct mailbox *mailbox)
 {
+	const struct plan *plan = &patcher->module->plan;
 	uint8_t *code = patcher->moved_code;
-	const uint32_t *fixups = (const uint32_t *)(code + patcher->plan.moved_bytes);
+	const uint32_t *fixups = (const uint32_t *)(code + plan->moved_bytes);
 
-	for (size_t done = 0, size = moved_code_bytes(&patcher->plan); done < size;
-	     done += MAILBOX_BYTES) {
+	for (size_t done = 0, size = moved_code_bytes(plan); done < size; done += MAILBOX_BYTES) {
 		mailbox->detail = done;
 		if (!mailbox_ask(mailbox, REQUEST_MOVED_CODE))
 			return false;
 		memcpy(code + done, mailbox->bytes,
 		       size - done < MAILBOX_BYTES ? size - done : MAILBOX_BYTES);
 	}
-	for (uint32_t i = 0; i < patcher->plan.fixup_count; i++)
+	for (uint32_t i = 0; i < plan->fixup_count; i++)
 		cpu_fix_up(code + fixups[i], (intptr_t)(patcher->module->bias - (uintptr_t)code));
 	return true;
 }
@@ -227,8 +202,9 @@ static bool move_paused_threads(struct patcher *patcher, struct mailbox *mailbox
 {
 	uintptr_t *place;
 
-	for (size_t i = 0;
-	     patcher->plan.moved_bytes && !patcher->failure && (place = pause_place(i)); i++) {
+	if (!patcher->module->plan.moved_bytes || patcher->failure)
+		return true;
+	for (size_t i = 0; (place = pause_place(i)); i++) {
 		if (!range_has(patcher->module->range, *place))
 			continue;
 		mailbox->address = *place - patcher->module->bias;
@@ -245,7 +221,7 @@ static bool move_paused_threads(struct patcher *patcher, struct mailbox *mailbox
 static void carry_out(struct patcher *patcher, struct mailbox *mailbox)
 {
 	struct patched_module *module = patcher->module;
-	const struct plan *plan = &patcher->plan;
+	const struct plan *plan = &module->plan;
 	size_t hook_bytes = round_up(plan->site_count * sizeof(struct hook), cpu_page_bytes());
 	size_t moved_bytes = round_up(moved_code_bytes(plan), STUB_HEADER_BYTES);
 	size_t code_bytes = round_up(moved_bytes + STUB_HEADER_BYTES +
@@ -280,7 +256,7 @@ static void carry_out(struct patcher *patcher, struct mailbox *mailbox)
 	system_call(mprotect, patcher->moved_code, code_bytes, PROT_READ | PROT_EXEC);
 }
 
-static void free_sites(struct patched_module *module)
+void free_sites(struct patched_module *module)
 {
 	if (module->sites)
 		system_call(munmap, module->sites, site_bytes(&module->plan));
@@ -294,11 +270,11 @@ void patch_module(struct mailbox *mailbox, struct patched_module *module)
 	if (!mailbox_ask(mailbox, REQUEST_PLAN) || !mailbox->plan.site_count)
 		return;
 
-	struct patcher patcher = { module, mailbox->plan, .failure = -ENOMEM };
+	struct patcher patcher = { module, .failure = -ENOMEM };
 
-	module->plan = patcher.plan;
-	module->sites = patcher.sites = map_memory(site_bytes(&patcher.plan));
-	if (patcher.sites)
+	module->plan = mailbox->plan;
+	module->sites = map_memory(site_bytes(&module->plan));
+	if (module->sites)
 		carry_out(&patcher, mailbox);
 	if (!IS_INJECTED && !process.settings.has_budget)
 		free_sites(module);
@@ -335,7 +311,7 @@ void patch_restore_function(uint8_t *code, const uint8_t *original)
 	protect_function(code, 0);
 }
 
-static void free_area(struct patched_module *module)
+void free_area(struct patched_module *module)
 {
 	free_sites(module);
 	if (module->area)
@@ -346,95 +322,4 @@ void patch_forget(struct patched_module *module)
 {
 	lookup_forget(module->range);
 	free_area(module);
-}
-
-static void dismiss_site(struct plan_site *site)
-{
-	site->kind = SITE_FUNCTION;
-}
-
-// Dismisses the sites that were never patched, or whose module has gone since.
-static void find_patched_sites(struct patcher *patcher)
-{
-	static const uint8_t untouched[SITE_MAX_LENGTH];
-	uintptr_t readable_page = 0;
-
-	for (struct plan_site *site = patcher->sites;
-	     site < patcher->sites + patcher->plan.site_count; site++) {
-		const uint8_t *patched = patched_bytes(patcher, site);
-		uintptr_t page = (site->address + site->length - 1) & -(uintptr_t)PAGE_BYTES;
-
-		if (!is_in_module(site) || !memcmp(patched, untouched, sizeof(untouched)) ||
-		    (page != readable_page && !(is_readable(page) && is_readable(site->address)))) {
-			dismiss_site(site);
-			continue;
-		}
-		readable_page = page;
-		// The address of a stub may wait in a register of a fiber.
-		patcher->module->is_pinned |= site->kind == SITE_GOT_LOAD && process.fibers_seen;
-		if (memcmp((void *)site->address, patched, site->length) != 0) {
-			// Whoever put a breakpoint there will put our jump back.
-			patcher->module->is_pinned |= !is_as_planned(site);
-			dismiss_site(site);
-		}
-	}
-}
-
-// Such a site may be a relay, where the original has no instruction.
-static void move_threads_past(const struct plan_site *site)
-{
-	uintptr_t *place;
-
-	if (!(site->flags & SITE_TIED) || (site->kind != SITE_MOVED && site->kind != SITE_DETOUR))
-		return;
-	for (size_t i = 0; (place = pause_place(i)); i++) {
-		if (*place == site->address)
-			*place = cpu_site_target(site);
-	}
-}
-
-// Returns whether no site is left.
-static bool restore_sites(struct patcher *patcher, bool keep_unwinders)
-{
-	struct plan_site *end = patcher->sites + patcher->plan.site_count;
-	bool is_open = !protect_sites(patcher, PROT_READ | PROT_WRITE | PROT_EXEC), is_clean = true;
-
-	// A tied site is right only together with the others.
-	bool keep_tied = false;
-
-	for (const struct plan_site *site = patcher->sites; keep_unwinders && site < end; site++)
-		keep_tied |= needs_patch(site) && quirk_serves_unwinder(site->quirk) &&
-			     (site->flags & SITE_TIED);
-	for (const struct plan_site *site = patcher->sites; site < end; site++) {
-		if (!needs_patch(site))
-			continue;
-		if (!is_open || (keep_unwinders && quirk_serves_unwinder(site->quirk)) ||
-		    (keep_tied && (site->flags & SITE_TIED))) {
-			is_clean = false;
-			continue;
-		}
-		move_threads_past(site);
-		memcpy((void *)site->address, site->original, site->length);
-		memset(patched_bytes(patcher, site), 0, SITE_MAX_LENGTH);
-	}
-	protect_sites(patcher, patcher->plan.protection);
-	return is_clean;
-}
-
-bool patch_undo(struct patched_module *module, bool keep_unwinders)
-{
-	struct patcher patcher = { module, module->plan, module->sites };
-	uintptr_t area = (uintptr_t)module->area;
-
-	if (module->sites) {
-		find_patched_sites(&patcher);
-		if (!restore_sites(&patcher, keep_unwinders))
-			return false;
-		free_sites(module);
-	}
-	if (module->is_pinned ||
-	    (area && pause_refers_to((struct range){ area, area + module->area_size })))
-		return false;
-	free_area(module);
-	return true;
 }

@@ -14,7 +14,7 @@ struct patched_module {
 	bool binds_hooks; // its calls to the paired hooks are led to ours, whatever the loader finds
 	// An injected runtime keeps these, to put the code back, and so does one with a budget.
 	struct plan plan;
-	struct plan_site *sites;
+	struct plan_site *sites; // at run-time addresses
 	uint32_t unhooked_count; // the pool's, when its sites last followed it
 	bool is_pinned; // something that cannot be seen may lead to its area
 };

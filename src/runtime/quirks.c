@@ -5,7 +5,8 @@
 
 #include "runtime/events.h"
 #include "runtime/modules.h"
-#include "runtime/process.h"
+#include "runtime/recorder.h"
+#include "runtime/returns.h"
 #include "runtime/stacks.h"
 #include "runtime/thread.h"
 
@@ -96,11 +97,29 @@ static bool dlopen_needs_caller(const struct entry *entry, const char *name)
 	return is_readable((uintptr_t)name) && string_has(name, '$');
 }
 
+static bool enter_vfork(struct thread *thread, const struct entry *entry)
+{
+	// Where tasks are told apart by id, the child gets its own state like any other.
+	if (thread_is_shared()) {
+		record_instant(thread, entry, RAW_EXIT);
+		return false;
+	}
+	// Both processes return through the frame. Until each has its own state again,
+	// neither may run a signal handler.
+	unhook_tail_callers(thread, entry);
+
+	struct frame *frame = entry_open(thread, entry, FRAME_VFORK);
+
+	if (frame) {
+		thread->vfork_signal_mask = thread->signal_mask;
+		thread->signal_mask = block_signals();
+	}
+	return entry_hook_return(entry, frame);
+}
+
 static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 			     const uintptr_t *arguments)
 {
-	struct frame *frame;
-
 	switch (entry->hook->quirk) {
 	case QUIRK_SETJMP:
 		enter_setjmp(thread, entry, arguments[0]);
@@ -109,20 +128,7 @@ static bool enter_with_quirk(struct thread *thread, const struct entry *entry,
 		enter_longjmp(thread, entry, arguments[0]);
 		return false;
 	case QUIRK_VFORK:
-		// Where tasks are told apart by id, the child gets its own state like any other.
-		if (thread_is_shared()) {
-			record_instant(thread, entry, RAW_EXIT);
-			return false;
-		}
-		// Both processes return through the frame. Until each has its own state again,
-		// neither may run a signal handler.
-		unhook_tail_callers(thread, entry);
-		frame = entry_open(thread, entry, FRAME_VFORK);
-		if (frame) {
-			thread->vfork_signal_mask = thread->signal_mask;
-			thread->signal_mask = block_signals();
-		}
-		return entry_hook_return(entry, frame);
+		return enter_vfork(thread, entry);
 	case QUIRK_DLOPEN:
 	case QUIRK_DLOPEN_OWN_PATH:
 		if (!dlopen_needs_caller(entry, (const char *)arguments[0]))

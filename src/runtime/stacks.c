@@ -15,26 +15,16 @@ enum { FRAMES_AT_ONCE = 16 };
 
 static struct frame *free_frames;
 static struct stack *free_stacks;
-// Parked fibers, by their name, or else by the page of their innermost slot.
 struct stack *parked_stacks[PARKED_BUCKETS];
 // How many abandoned frames a thread keeps. Fibers that take turns on one stack are presumed to
 // have ended until the first of them is resumed, so that limit is how many of their calls can wait.
 static uint32_t
 	quarantine_limits[ENDING_COUNT] = { [ENDING_SEEN] = 1024, [ENDING_PRESUMED] = 1 << 16 };
 
-static void *allocate_or_stop(size_t size)
-{
-	void *memory = allocate(size);
-
-	if (!memory)
-		process_stop(TROUBLE_NO_MEMORY);
-	return memory;
-}
-
 static void add_spare_frames(struct frame *last)
 {
 	for (int i = 0; i < FRAMES_AT_ONCE; i++) {
-		struct frame *frame = free_frames ?: allocate_or_stop(sizeof(*frame));
+		struct frame *frame = free_frames ?: process_allocate(sizeof(*frame));
 
 		if (!frame)
 			return;
@@ -56,7 +46,7 @@ static void init_root(struct stack *stack, uintptr_t slot)
 
 struct stack *stack_create(uintptr_t slot)
 {
-	struct stack *stack = free_stacks ?: allocate_or_stop(sizeof(*stack));
+	struct stack *stack = free_stacks ?: process_allocate(sizeof(*stack));
 
 	if (!stack)
 		return NULL;
@@ -135,7 +125,7 @@ static void rob(struct thread *victim, uint64_t now)
 {
 	uint64_t *position = victim->top->position;
 
-	victim->epoch = victim->fast_epoch = EPOCH_NONE;
+	thread_forget_epoch(victim);
 	victim->robbed_at = now - 1;
 	victim->own.top->position = position;
 	park(victim);

@@ -8,9 +8,6 @@
 // function inlined into it: compilers put off popping arguments, where they push any.
 enum { PAIRED_SLACK = CALL_PUSHES_WORDS ? 256 : 1 };
 
-enum { PARKED_BUCKETS = 4096 };
-extern struct stack *parked_stacks[PARKED_BUCKETS];
-
 // Forgets the open calls of a thread that has ended, or sets up a new one.
 void stacks_reset(struct thread *thread);
 

@@ -3,6 +3,10 @@
 
 #include "runtime/stacks.h"
 
+// Parked fibers, by their name, or else by the page of their innermost slot.
+enum { PARKED_BUCKETS = 4096 };
+extern struct stack *parked_stacks[PARKED_BUCKETS];
+
 static inline struct stack **parked_bucket(uintptr_t slot)
 {
 	return &parked_stacks[hash_address(slot / PAGE_BYTES) % PARKED_BUCKETS];

@@ -1,5 +1,6 @@
 // Work on the frames of every stack: between one recording and the next, and for a collector.
 #include "runtime/stacks.h"
+#include "runtime/stacks_inside.h"
 
 // No return address leads to these, and nothing ends them once their hooks are gone.
 static struct frame *skip_unhooked(struct frame *frame)

@@ -11,6 +11,7 @@
 #include "runtime/loader.h"
 #include "runtime/modules.h"
 #include "runtime/process.h"
+#include "runtime/recorder.h"
 
 static struct range find_first_stack(char **arguments)
 {

@@ -1,8 +1,8 @@
 // The runtime's state: per call, per stack, per thread and per process.
 //
-// There are three ways to change it. hooks.S handles the ordinary call. calls.c handles the rest
-// of what is frequent, through cpu_commit(). Everything else happens between thread_acquire() and
-// thread_release(), with signals blocked and the process's lock held.
+// There are three ways to change it. hooks.S handles the ordinary call. calls.c, returns.c and
+// methods.c handle the rest of what is frequent, through cpu_commit(). Everything else happens
+// between thread_acquire() and thread_release(), with signals blocked and the process's lock held.
 #pragma once
 
 #include <time.h>
@@ -228,6 +228,12 @@ static inline uint64_t read_clock(void)
 static inline uint32_t epoch_of(uint64_t ticks)
 {
 	return (uint32_t)(ticks >> 32) + fork_guard.key;
+}
+
+// Its next event then takes the slow path, which logs RAW_EPOCH first.
+static inline void thread_forget_epoch(struct thread *thread)
+{
+	thread->epoch = thread->fast_epoch = EPOCH_NONE;
 }
 
 #define ASSERT_OFFSET(type, field, offset) \

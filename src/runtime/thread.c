@@ -165,7 +165,7 @@ static struct thread *create_thread(void)
 	if (thread && thread->generation == process.generation)
 		events_count_lost(thread, thread->top->position);
 	if (!thread) {
-		thread = allocate(sizeof(*thread));
+		thread = process_allocate(sizeof(*thread));
 		if (!thread)
 			return NULL;
 		thread->link = process.threads;
@@ -264,7 +264,6 @@ struct thread *thread_acquire(void)
 	struct thread *thread = find_own_thread();
 
 	if (!thread) {
-		process_stop(TROUBLE_NO_MEMORY);
 		process_unlock(mask);
 		return NULL;
 	}
@@ -289,12 +288,11 @@ struct thread *thread_acquire_vfork_child(struct thread *parent)
 	if (!lock_unless_finished(&mask))
 		return NULL;
 	if (!parent->vfork_child)
-		parent->vfork_child = allocate(sizeof(*parent));
+		parent->vfork_child = process_allocate(sizeof(*parent));
 
 	struct thread *child = parent->vfork_child;
 
 	if (!child) {
-		process_stop(TROUBLE_NO_MEMORY);
 		process_unlock(mask);
 		return NULL;
 	}

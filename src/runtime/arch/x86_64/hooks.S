@@ -10,10 +10,10 @@
 // delivers a signal. They write only where nothing is live, and then commit with one store to
 // thread->top. That is why the write position is kept in the frame, and not in the thread.
 //
-// Anything unusual goes to calls.c. Registers are saved in the red zone, which is free wherever
-// a compiler has put a call. A caller of mcount expects neither r10 nor r11 to survive. Before a
-// prologue, a stub may have put r11 in R11_SAVE, which must last until hook->body. A return keeps
-// every register.
+// Anything unusual goes to calls.c or returns.c. Registers are saved in the red zone, which is
+// free wherever a compiler has put a call. A caller of mcount expects neither r10 nor r11 to
+// survive. Before a prologue, a stub may have put r11 in R11_SAVE, which must last until
+// hook->body. A return keeps every register.
 
 #include "abi/cpu.h"
 #include "abi/event.h"
