@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "inject/mappings.h"
+#include "base/mappings.h"
 #include "symbols/instruction.h"
 
 // In the unused bytes of the ELF header, it tells the runtime from other generated code.

@@ -3,7 +3,6 @@ core_sources += files(
   'descriptor.c',
   'image.c',
   'library.c',
-  'mappings.c',
   'obstacles.c',
   'orders.c',
   'pause.c',

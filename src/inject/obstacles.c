@@ -5,44 +5,11 @@
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "abi/pool.h"
 #include "base/file.h"
+#include "base/mappings.h"
 #include "base/text.h"
-#include "inject/mappings.h"
-
-char *process_status(pid_t tid, const char *key)
-{
-	_cleanup_free_ char *path = xasprintf("/proc/%d/status", tid);
-	_cleanup_free_ char *start = xasprintf("\n%s:\t", key);
-	_cleanup_buffer_ struct buffer status = {};
-	char *at = read_file(path, 1 << 20, &status) ? strstr((char *)status.items, start) : NULL;
-
-	at = at ? at + strlen(start) : NULL;
-	return at ? xstrndup(at, strcspn(at, "\n")) : NULL;
-}
-
-// The number in column `column`, from 0, of a line of a thread's status. 0 if there is none.
-static long status_field(pid_t tid, const char *key, int column)
-{
-	_cleanup_free_ char *line = process_status(tid, key);
-	long value = 0;
-
-	for (char *at = line; at && column-- >= 0;)
-		value = strtol(at, &at, 10);
-	return value;
-}
-
-uid_t process_user(pid_t pid)
-{
-	return (uid_t)status_field(pid, "Uid", 1);
-}
-
-gid_t process_group(pid_t pid)
-{
-	return (gid_t)status_field(pid, "Gid", 1);
-}
 
 int yama_scope(void)
 {
@@ -89,28 +56,20 @@ struct error *check_permission(pid_t pid)
 	return NULL;
 }
 
-bool shares_namespace(pid_t pid, const char *name)
-{
-	_cleanup_free_ char *own = xasprintf("/proc/self/ns/%s", name);
-	_cleanup_free_ char *other = xasprintf("/proc/%d/ns/%s", pid, name);
-	struct stat ours, theirs;
-
-	return stat(own, &ours) == 0 && stat(other, &theirs) == 0 && ours.st_ino == theirs.st_ino;
-}
-
 // A container gives all of its processes one filter, which cannot be read from inside. But it is
 // ours too, and so has let us do the same things.
 static bool has_only_our_filters(pid_t tid)
 {
-	long filters = status_field(getpid(), "Seccomp_filters", 0);
+	long filters = process_status_number(getpid(), "Seccomp_filters");
 
-	return filters && status_field(tid, "Seccomp_filters", 0) == filters &&
+	return filters && process_status_number(tid, "Seccomp_filters") == filters &&
 	       shares_namespace(tid, "mnt") && shares_namespace(tid, "pid");
 }
 
 static struct error *check_thread(const struct target *target, pid_t tid, bool *is_filtered)
 {
-	long tracer = status_field(tid, "TracerPid", 0), mode = status_field(tid, "Seccomp", 0);
+	long tracer = process_status_number(tid, "TracerPid");
+	long mode = process_status_number(tid, "Seccomp");
 
 	if (tracer)
 		return error_hint(
@@ -209,15 +168,6 @@ bool is_glibc_program(const struct elf_file *file)
 	return elf_file_section(file, ".note.ABI-tag").bytes.at;
 }
 
-static bool was_launched(pid_t pid)
-{
-	_cleanup_free_ char *path = xasprintf("/proc/%d/environ", pid);
-	_cleanup_buffer_ struct buffer text = {};
-
-	return read_file(path, 64 << 20, &text) &&
-	       memmem(text.items, text.count, POOL_VARIABLE "=", strlen(POOL_VARIABLE "="));
-}
-
 static struct error *check_program(struct target *target)
 {
 	if (!target->files.count || !target->files.items->is_program)
@@ -240,7 +190,7 @@ static struct error *check_program(struct target *target)
 			      text_starts_with(name, "ld-linux"));
 		has_runtime |= text_starts_with(name, "libcallsight");
 	}
-	if (has_runtime && was_launched(target->pid))
+	if (has_runtime && process_file_mentions(target->pid, "environ", POOL_VARIABLE "="))
 		return error_hint(error_new("%s was started by callsight, and has its hooks still",
 					    target->name),
 				  "start it by itself, and then attach");

@@ -16,16 +16,7 @@ struct error *check_process(struct target *target, unsigned use);
 // Whether a static program was linked with glibc.
 bool is_glibc_program(const struct elf_file *file);
 
-// The effective user of a process, as we would call it.
-uid_t process_user(pid_t pid);
-gid_t process_group(pid_t pid);
-
-// What follows the key on a line of a thread's status in /proc, or NULL.
-char *process_status(pid_t tid, const char *key);
-
-// `name` is as in /proc/PID/ns.
-bool shares_namespace(pid_t pid, const char *name);
-
+// Whether it has the pool with this id mapped.
 bool process_has_pool(pid_t pid, int id);
 
 // Of two recorders that come at once, refuses one before either has changed anything. The process

@@ -2,11 +2,9 @@
 // If we die, the kernel lets the threads go on.
 #include "inject/pause.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -37,34 +35,6 @@ static const long interruptible[] = {
 #endif
 };
 
-bool memory_read(pid_t pid, uint64_t address, void *bytes, size_t size)
-{
-	struct iovec ours = { bytes, size }, theirs = { (void *)(uintptr_t)address, size };
-
-	return process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
-}
-
-bool memory_write(pid_t pid, uint64_t address, const void *bytes, size_t size)
-{
-	struct iovec ours = { (void *)bytes, size }, theirs = { (void *)(uintptr_t)address, size };
-
-	return process_vm_writev(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
-}
-
-void list_threads(pid_t pid, struct thread_ids *ids)
-{
-	_cleanup_free_ char *path = xasprintf("/proc/%d/task", pid);
-	DIR *directory = opendir(path);
-
-	ids->count = 0;
-	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-		if (entry->d_name[0] != '.')
-			array_push(ids, (pid_t)strtol(entry->d_name, NULL, 10));
-	}
-	if (directory)
-		closedir(directory);
-}
-
 static enum stop classify(int status, int *signal_number)
 {
 	if (!WIFSTOPPED(status))
@@ -77,11 +47,9 @@ static enum stop classify(int status, int *signal_number)
 
 static bool is_zombie(pid_t tid)
 {
-	_cleanup_free_ char *path = xasprintf("/proc/%d/stat", tid);
-	_cleanup_buffer_ struct buffer text = {};
-	const char *end = read_file(path, 4096, &text) ? strrchr((char *)text.items, ')') : NULL;
+	struct process_state state;
 
-	return !end || !end[1] || strchr("ZX", end[2]);
+	return !process_read_state(tid, &state) || state.is_zombie;
 }
 
 enum stop await_stop(pid_t tid, uint64_t deadline, int *signal_number)

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "inject/registers.h"
 
 struct held_thread {
@@ -42,16 +43,6 @@ void pause_keep_only(struct pause *pause, size_t index);
 
 // Whether the thread was asleep in a system call, which it goes back to.
 bool will_restart(const struct registers *registers);
-
-// The threads of a process, the main one first. None if it has ended.
-struct thread_ids {
-	ARRAY_FIELDS(pid_t);
-};
-void list_threads(pid_t pid, struct thread_ids *ids);
-
-// These work on any process that may be traced, paused or not.
-bool memory_read(pid_t pid, uint64_t address, void *bytes, size_t size);
-bool memory_write(pid_t pid, uint64_t address, const void *bytes, size_t size);
 
 // For pause_calls.c.
 enum stop { STOP_HELD, STOP_SYSTEM_CALL, STOP_EXEC, STOP_SIGNAL, STOP_GONE, STOP_LATE };

@@ -11,9 +11,10 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/uio.h>
 
 #include "base/file.h"
+#include "base/mappings.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "symbols/lookup.h"
@@ -22,35 +23,7 @@
 #define FIRST_PID_NAMESPACE 0xeffffffcU // the kernel's PROC_PID_INIT_INO
 #define DELETED " (deleted)"
 
-enum { PROC_FILE_LIMIT = 256 << 20, LONGEST_STACK = 1 << 30, MOST_LOADED_FILES = 10000 };
-
-static bool read_proc(pid_t pid, const char *name, struct buffer *contents)
-{
-	_cleanup_free_ char *path = xasprintf("/proc/%d/%s", pid, name);
-
-	return read_file(path, PROC_FILE_LIMIT, contents);
-}
-
-static bool stat_proc(pid_t pid, const char *name, struct stat *status)
-{
-	_cleanup_free_ char *path = xasprintf("/proc/%d/%s", pid, name);
-
-	return stat(path, status) == 0;
-}
-
-// The last number on a line of /proc/PID/status.
-static long status_number(const struct buffer *status, const char *key)
-{
-	_cleanup_free_ char *start = xasprintf("\n%s:", key);
-	const char *line = strstr((const char *)status->items, start);
-
-	if (!line)
-		return 0;
-
-	const char *end = strchrnul(line + 1, '\n');
-
-	return strtol(memrchr(line, '\t', end - line) ?: end, NULL, 10);
-}
+enum { LONGEST_STACK = 1 << 30, MOST_LOADED_FILES = 10000 };
 
 struct error *target_check_pid(pid_t pid)
 {
@@ -67,23 +40,19 @@ static struct error *refusal(pid_t pid)
 	return error_hint(err, "run this as root, with sudo");
 }
 
-static void add_mapping(struct target *target, const char *line)
+static void add_mapping(struct target *target, const struct mapping *mapping)
 {
-	struct target_file file = { .fd = -1 };
-	char permissions[5];
-	int at = 0;
-
-	// NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*x:%*x %" SCNu64 " %n",
-		   &file.start, &file.end, permissions, &file.offset, &file.inode, &at) < 5)
-		return;
-
-	const char *path = line + at;
+	struct target_file file = { .start = mapping->start,
+				    .end = mapping->end,
+				    .offset = mapping->offset,
+				    .inode = mapping->inode,
+				    .fd = -1 };
+	const char *path = mapping->path;
 	size_t length = strlen(path);
 
 	if (text_equal(path, "[stack]"))
 		target->stack_high = file.end;
-	if (permissions[2] != 'x' || path[0] != '/' || !file.inode)
+	if (!mapping->is_code || path[0] != '/' || !file.inode)
 		return;
 	if (length > strlen(DELETED) && text_equal(path + length - strlen(DELETED), DELETED))
 		length -= strlen(DELETED);
@@ -105,15 +74,15 @@ static int compare_files(const void *left, const void *right)
 
 static struct error *read_mappings(struct target *target)
 {
-	_cleanup_buffer_ struct buffer maps = {};
+	_cleanup_mappings_ struct mappings mappings = {};
 	struct stat program = {};
 	struct rlimit stack = { .rlim_cur = 8 << 20 };
 
-	if (!read_proc(target->pid, "maps", &maps))
+	if (!mappings_read(&mappings, target->pid))
 		return refusal(target->pid);
-	for (char *rest = (char *)maps.items, *line; (line = strsep(&rest, "\n"));)
-		add_mapping(target, line);
-	stat_proc(target->pid, "exe", &program);
+	array_for_each(mapping, &mappings)
+		add_mapping(target, mapping);
+	process_stat_file(target->pid, "exe", &program);
 	array_for_each(file, &target->files)
 		file->is_program = file->inode == program.st_ino;
 	array_sort(&target->files, compare_files);
@@ -124,16 +93,16 @@ static struct error *read_mappings(struct target *target)
 }
 
 // A BPF program can learn a thread's ids in the first namespace, or in the thread's own.
-static struct error *read_identity(struct target *target, const struct buffer *status)
+static struct error *read_identity(struct target *target)
 {
 	struct stat ours, theirs;
 
 	target->inner_pid = target->pid;
 	if (stat("/proc/self/ns/pid", &ours) < 0 || ours.st_ino == FIRST_PID_NAMESPACE)
 		return NULL;
-	if (!stat_proc(target->pid, "ns/pid", &theirs))
+	if (!process_stat_file(target->pid, "ns/pid", &theirs))
 		return refusal(target->pid);
-	target->inner_pid = status_number(status, "NSpid");
+	target->inner_pid = process_status_number(target->pid, "NSpid");
 	target->namespace_inode = theirs.st_ino;
 	// As the kernel packs it, which is not how stat() does.
 	target->namespace_device = (uint64_t)major(theirs.st_dev) << 20 | minor(theirs.st_dev);
@@ -142,25 +111,27 @@ static struct error *read_identity(struct target *target, const struct buffer *s
 
 struct error *target_init(struct target *target, pid_t pid)
 {
-	_cleanup_buffer_ struct buffer status = {}, command = {};
+	_cleanup_buffer_ struct buffer command = {};
 
 	*target = (struct target){ .pid = pid, .pidfd = -1 };
 	TRY(target_check_pid(pid));
-	if (!read_proc(pid, "status", &status) || !read_proc(pid, "comm", &command))
+	if (!process_read_file(pid, "comm", &command))
 		return refusal(pid);
 
-	long process = status_number(&status, "Tgid");
+	long process = process_status_number(pid, "Tgid");
 
+	if (!process)
+		return refusal(pid);
 	if (process != pid)
 		return error_hint(error_new("%d is a thread of process %ld", pid, process),
 				  "give %ld, which covers all of its threads", process);
 	snprintf(target->command, sizeof(target->command), "%.*s", (int)command.count - 1,
 		 (const char *)command.items);
 	target->name = xasprintf("process %d (%s)", pid, target->command);
-	target->parent = (pid_t)status_number(&status, "PPid");
+	target->parent = (pid_t)process_status_number(pid, "PPid");
 	target->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	TRY(target_check_alive(target));
-	TRY(read_identity(target, &status));
+	TRY(read_identity(target));
 	return read_mappings(target);
 }
 
@@ -300,18 +271,12 @@ void target_sort_as_loaded(struct target *target)
 
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size)
 {
-	struct iovec ours = { bytes, size }, theirs = { (void *)(uintptr_t)address, size };
-
-	return target->pid && address &&
-	       process_vm_readv(target->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+	return target->pid && address && memory_read(target->pid, address, bytes, size);
 }
 
 bool target_write(const struct target *target, uint64_t address, uint64_t word)
 {
-	struct iovec ours = { &word, sizeof(word) },
-		     theirs = { (void *)(uintptr_t)address, sizeof(word) };
-
-	return process_vm_writev(target->pid, &ours, 1, &theirs, 1, 0) == sizeof(word);
+	return memory_write(target->pid, address, &word, sizeof(word));
 }
 
 bool target_read_variable(const struct target *target, const struct target_file *file,
@@ -324,17 +289,12 @@ bool target_read_variable(const struct target *target, const struct target_file 
 
 uint64_t target_age(const struct target *target)
 {
-	enum { START_TIME_FIELD = 20 }; // after the command
-	_cleanup_buffer_ struct buffer stat = {};
-	const char *at = read_proc(target->pid, "stat", &stat) ? strrchr((char *)stat.items, ')') :
-								 NULL;
+	struct process_state state;
 
-	for (int field = 0; at && field < START_TIME_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	if (!at)
+	if (!process_read_state(target->pid, &state))
 		return UINT64_MAX;
 	return subtract_or_zero(clock_now(CLOCK_BOOTTIME),
-				strtoull(at, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
+				state.start_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK)));
 }
 
 bool target_has_ended(const struct target *target)
@@ -351,7 +311,7 @@ bool target_has_changed(const struct target *target)
 	struct stat program;
 
 	return target->files.count && target->files.items->is_program &&
-	       stat_proc(target->pid, "exe", &program) &&
+	       process_stat_file(target->pid, "exe", &program) &&
 	       program.st_ino != target->files.items->inode;
 }
 

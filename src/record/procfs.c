@@ -4,37 +4,19 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/mappings.h"
+#include "base/process.h"
 
 // From the kernel's PF_EXITING and PF_SIGNALED.
 enum { EXITING = 0x4, SIGNALED = 0x400 };
 
-struct process_status {
-	char state;
-	unsigned long flags, threads, pending_signals;
-};
-
-// The fields are those of proc(5). If they cannot be read, the process counts as running.
-static struct process_status read_status(pid_t pid)
+// If it cannot be read, the process counts as running.
+static struct process_state state_of(pid_t pid)
 {
-	_cleanup_free_ char *path = xasprintf("/proc/%d/stat", pid);
-	_cleanup_buffer_ struct buffer text = {};
-	struct process_status status = { .state = 'R' };
-	char *rest = read_file(path, 4096, &text) ? strrchr((char *)text.items, ')') : NULL;
+	struct process_state state;
 
-	for (int number = 2; rest; number++) {
-		const char *field = strsep(&rest, " ");
-
-		if (number == 3)
-			status.state = *field;
-		else if (number == 9)
-			status.flags = strtoul(field, NULL, 10);
-		else if (number == 20)
-			status.threads = strtoul(field, NULL, 10);
-		else if (number == 31)
-			status.pending_signals = strtoul(field, NULL, 10);
-	}
-	return status;
+	process_read_state(pid, &state);
+	return state;
 }
 
 static bool exists(pid_t pid, pid_t tid)
@@ -45,46 +27,41 @@ static bool exists(pid_t pid, pid_t tid)
 bool thread_is_alive(pid_t pid, pid_t tid)
 {
 	// Only the first thread of a process lingers as a zombie.
-	return exists(pid, tid) && (pid != tid || !strchr("ZX", read_status(pid).state));
+	return exists(pid, tid) && (pid != tid || !state_of(pid).is_zombie);
 }
 
 bool process_has_ended(pid_t pid)
 {
-	return !exists(pid, pid) || (!thread_is_alive(pid, pid) && read_status(pid).threads <= 1);
+	return !exists(pid, pid) || (!thread_is_alive(pid, pid) && state_of(pid).threads <= 1);
 }
 
 bool process_is_dying(pid_t pid)
 {
-	struct process_status status = read_status(pid);
+	struct process_state state = state_of(pid);
 
-	return (status.flags & SIGNALED) || (status.pending_signals & 1UL << (SIGKILL - 1)) ||
-	       ((status.flags & EXITING) && status.threads <= 1);
+	return (state.flags & SIGNALED) || (state.pending_signals & 1UL << (SIGKILL - 1)) ||
+	       ((state.flags & EXITING) && state.threads <= 1);
 }
 
 char *thread_name(pid_t pid, pid_t tid)
 {
-	_cleanup_free_ char *path = xasprintf("/proc/%d/task/%d/comm", pid, tid);
+	_cleanup_free_ char *path = xasprintf("task/%d/comm", tid);
 	_cleanup_buffer_ struct buffer text = {};
 
-	if (!read_file(path, 64, &text))
+	if (!process_read_file(pid, path, &text))
 		return NULL;
 	return xstrndup((char *)text.items, strcspn((char *)text.items, "\n"));
 }
 
 char *mapped_file(pid_t pid, uint64_t address)
 {
-	_cleanup_free_ char *path = xasprintf("/proc/%d/maps", pid);
-	_cleanup_buffer_ struct buffer maps = {};
+	_cleanup_mappings_ struct mappings mappings = {};
 
-	if (!read_file(path, 64 << 20, &maps))
-		return NULL;
-	for (char *rest = (char *)maps.items, *line, *end; (line = strsep(&rest, "\n")) && *line;) {
-		uint64_t low = strtoull(line, &end, 16), high = strtoull(end + 1, NULL, 16);
+	mappings_read(&mappings, pid);
 
-		if (address >= low && address < high)
-			return strchr(line, '/') ? xstrdup(strchr(line, '/')) : NULL;
-	}
-	return NULL;
+	const struct mapping *mapping = mappings_find(&mappings, address);
+
+	return mapping && *mapping->path == '/' ? xstrdup(mapping->path) : NULL;
 }
 
 uint64_t own_pid_namespace(void)

@@ -68,14 +68,15 @@ static bool holds_every_probe(const struct target_file *runtime, const struct sy
 
 static struct error *plan_objects(struct probe_plan *plan, struct target_file *runtime)
 {
-	if (hotspot_release(plan->target, runtime) >= FIRST_WITH_TRUE_SIZES)
+	_cleanup_hotspot_ struct hotspot machine = { plan->target, runtime };
+
+	if (hotspot_release(&machine) >= FIRST_WITH_TRUE_SIZES)
 		return plan_probes(plan, runtime, objects);
 
 	struct symbol hook = elf_file_lookup(runtime->elf, ALLOCATION_HOOK);
 
 	// The name is still read at the probe. Only by then is its page sure to be in memory.
-	if (holds_every_probe(runtime, &hook) &&
-	    hotspot_read_layout(plan->target, runtime, &plan->config.java))
+	if (holds_every_probe(runtime, &hook) && hotspot_read_layout(&machine, &plan->config.java))
 		plan_add(plan, runtime, hook.address, "the function around hotspot:object__alloc",
 			 (struct probe_site){ { argument_operand(1), int_argument_operand(2) },
 					      ROLE_JAVA_SIZE });
@@ -86,10 +87,11 @@ static struct error *plan_objects(struct probe_plan *plan, struct target_file *r
 
 static struct error *check_switch(const struct probe_plan *plan, struct target_file *runtime)
 {
+	_cleanup_hotspot_ struct hotspot machine = { plan->target, runtime };
 	bool objects_wanted = plan->config.mode == MODE_OBJECTS, is_on = plan->target->pid;
 	const char *flag = objects_wanted ? "DTraceAllocProbes" : "DTraceMethodProbes";
 
-	hotspot_read_flag(plan->target, runtime, flag, &is_on, sizeof(is_on));
+	hotspot_read_flag(&machine, flag, &is_on, sizeof(is_on));
 	if (is_on)
 		return NULL;
 	return error_hint(error_new("Java's %s probes are switched off in %s",

@@ -11,9 +11,8 @@
 #include <sys/un.h>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "inject/obstacles.h"
-#include "inject/pause.h"
 #include "probe/languages/hotspot.h"
 #include "record/procfs.h"
 
@@ -108,29 +107,21 @@ static struct error *check_signal(const struct target *target)
 		"if it is still starting, try again; with -Xrs, it made the socket only at its start");
 }
 
-static bool file_mentions(pid_t pid, const char *name, const char *text)
-{
-	_cleanup_free_ char *path = xasprintf("/proc/%d/%s", pid, name);
-	_cleanup_buffer_ struct buffer words = {};
-
-	return read_file(path, 1 << 24, &words) &&
-	       memmem(words.items, words.count, text, strlen(text));
-}
-
 // `option` is as "-XX:+Name". Yama may keep us from its memory, which has the last word.
-static bool runs_with(const struct target *target, const struct target_file *machine,
-		      const char *option)
+static bool runs_with(struct hotspot *machine, const char *option)
 {
+	pid_t pid = machine->target->pid;
 	bool sets = option[strlen("-XX:")] == '+';
-	bool value = sets == (file_mentions(target->pid, "cmdline", option) ||
-			      file_mentions(target->pid, "environ", option));
+	bool value = sets == (process_file_mentions(pid, "cmdline", option) ||
+			      process_file_mentions(pid, "environ", option));
 
-	hotspot_read_flag(target, machine, option + strlen("-XX:+"), &value, sizeof(value));
+	hotspot_read_flag(machine, option + strlen("-XX:+"), &value, sizeof(value));
 	return value == sets;
 }
 
 struct error *java_socket_check(struct target *target, struct target_file *machine)
 {
+	_cleanup_hotspot_ struct hotspot hotspot = { target, machine };
 	_cleanup_free_ char *state = process_status(target->pid, "State");
 	_cleanup_close_ int tmp = -1;
 	static const char *const refusals[] = { "-XX:+DisableAttachMechanism",
@@ -141,7 +132,7 @@ struct error *java_socket_check(struct target *target, struct target_file *machi
 					    process_user(target->pid)),
 				  "run this as that user, or as root with sudo");
 	for (size_t i = 0; i < ARRAY_SIZE(refusals); i++) {
-		if (runs_with(target, machine, refusals[i]))
+		if (runs_with(&hotspot, refusals[i]))
 			return error_hint(
 				error_new("%s takes no agents: it runs with %s", target->name,
 					  refusals[i]),

@@ -1,7 +1,6 @@
 #include "record/attach/way_native.h"
 
 #include "base/file.h"
-#include "inject/mappings.h"
 #include "inject/obstacles.h"
 
 static struct error *check(struct visit *visit)

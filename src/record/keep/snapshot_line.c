@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "inject/obstacles.h"
+#include "base/process.h"
 #include "record/local_socket.h"
 #include "record/procfs.h"
 
@@ -69,9 +69,7 @@ void snapshot_line_answer(int fd, const char *path, const struct error *err)
 // 0 if it is not known.
 static pid_t parent_of(pid_t pid)
 {
-	_cleanup_free_ char *parent = process_status(pid, "PPid");
-
-	return parent ? (pid_t)strtol(parent, NULL, 10) : 0;
+	return (pid_t)process_status_number(pid, "PPid");
 }
 
 static struct error *read_answer(int fd, pid_t pid, char **path)

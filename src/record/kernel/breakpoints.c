@@ -1,6 +1,6 @@
 #include "record/kernel/breakpoints.h"
 
-#include "inject/pause.h"
+#include "base/process.h"
 #include "symbols/usdt.h"
 
 // The kernel numbers its own events from the other end.

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "inject/pause.h"
+#include "base/process.h"
 
 enum {
 	// With more than this waiting, records stay in the kernel, which counts those that it drops.

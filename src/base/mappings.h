@@ -7,7 +7,7 @@
 
 struct mapping {
 	uint64_t start, end;
-	uint64_t inode;
+	uint64_t offset, inode; // of its file
 	bool is_code;
 	const char *path; // or ""
 };
@@ -17,8 +17,8 @@ struct mappings {
 	struct buffer text;
 };
 
-// There are none if they cannot be read.
-void mappings_read(struct mappings *mappings, pid_t pid);
+// False, with none and with errno set, if they cannot be read.
+bool mappings_read(struct mappings *mappings, pid_t pid);
 void mappings_deinit(struct mappings *mappings);
 #define _cleanup_mappings_ _cleanup_(mappings_deinit)
 

@@ -1,26 +1,25 @@
-#include "inject/mappings.h"
+#include "base/mappings.h"
 
-#include "base/file.h"
+#include "base/process.h"
 
 // A line is: start-end permissions offset device inode path
-void mappings_read(struct mappings *mappings, pid_t pid)
+bool mappings_read(struct mappings *mappings, pid_t pid)
 {
-	_cleanup_free_ char *path = xasprintf("/proc/%d/maps", pid);
-
 	mappings->count = 0;
-	if (!read_file(path, 256 << 20, &mappings->text))
-		return;
+	if (!process_read_file(pid, "maps", &mappings->text))
+		return false;
 	for (char *rest = (char *)mappings->text.items, *at; (at = strsep(&rest, "\n")) && *at;) {
 		struct mapping mapping = { .start = strtoull(at, &at, 16) };
 
 		mapping.end = strtoull(at + 1, &at, 16);
 		mapping.is_code = at[3] == 'x';
-		for (int field = 0; field < 3; field++)
-			at = strchrnul(at + 1, ' ');
+		mapping.offset = strtoull(strchrnul(at + 1, ' '), &at, 16);
+		at = strchrnul(at + 1, ' ');
 		mapping.inode = strtoull(at, &at, 10);
 		mapping.path = at + strspn(at, " ");
 		array_push(mappings, mapping);
 	}
+	return true;
 }
 
 void mappings_deinit(struct mappings *mappings)
