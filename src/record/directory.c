@@ -239,6 +239,14 @@ struct owner directory_owner(void)
 	return (struct owner){ user, group };
 }
 
+void directory_hand_over_one(int fd)
+{
+	struct owner owner = directory_owner();
+
+	if (owner.user != (uid_t)-1 && fchown(fd, owner.user, owner.group) < 0)
+		log_debug(LOG_MAIN, 1, "a part of the trace stays root's: %s", strerror(errno));
+}
+
 void directory_hand_over(const char *path)
 {
 	struct owner owner = directory_owner();
@@ -254,6 +262,6 @@ void directory_hand_over(const char *path)
 			return;
 	}
 	// Last, so that the user cannot put another file in the way.
-	if (directory && fchown(fd, owner.user, owner.group) < 0)
-		log_debug(LOG_MAIN, 1, "%s stays root's: %s", path, strerror(errno));
+	if (directory)
+		directory_hand_over_one(fd);
 }

@@ -13,6 +13,8 @@ struct error *directory_prepare(const char *path);
 
 // Under sudo, gives a directory that this process has made, with its files, to the invoking user.
 void directory_hand_over(const char *path);
+// The same for one file or directory, which is open.
+void directory_hand_over_one(int fd);
 // That user, for the files that are made later.
 struct owner directory_owner(void);
 

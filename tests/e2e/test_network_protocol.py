@@ -311,6 +311,22 @@ def test_uftraces_protocol_between_two_of_ours(lan, orchard):
                                             status=1).stderr
 
 
+@pytest.mark.parametrize("protocol", [[], ["--protocol=uftrace"]])
+@pytest.mark.parametrize("is_there", [False, True])
+def test_under_sudo_what_recv_makes_is_the_callers(lan, orchard, protocol, is_there):
+    if os.geteuid():
+        pytest.skip("this needs root")
+    if is_there:
+        os.mkdir("in")
+    receiver = lan.receiver(on=["env", "SUDO_UID=1234", "SUDO_GID=56"])
+    callsight("record", *receiver.address, *protocol, orchard)
+    trace = Path("in/callsight.data")
+    assert counts("-d", trace)["pick"] == 4
+    assert {(path.stat().st_uid, path.stat().st_gid)
+            for path in [trace, *trace.iterdir()]} == {(1234, 56)}
+    assert os.stat("in").st_uid == (0 if is_there else 1234)
+
+
 def test_under_sudo_the_rest_in_uftraces_format_is_the_callers(lan, orchard):
     if os.geteuid():
         pytest.skip("this needs root")

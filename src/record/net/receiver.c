@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "record/directory.h"
 #include "record/net/address.h"
 #include "record/net/reception.h"
 
@@ -296,11 +297,17 @@ static void announce(const struct receiver *receiver, const char *directory)
 
 static struct error *open_root(struct receiver *receiver, const char *directory)
 {
-	if (mkdir(directory, 0777) == 0 || errno == EEXIST)
-		receiver->root = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_cleanup_free_ char *path = directory_trim(directory);
+	bool is_new = mkdir(path, 0777) == 0;
+
+	if (is_new || errno == EEXIST)
+		receiver->root =
+			open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (is_new ? O_NOFOLLOW : 0));
 	if (receiver->root < 0 || faccessat(receiver->root, ".", W_OK | X_OK, AT_EACCESS) < 0)
 		return error_hint(error_errno("cannot store traces in %s", directory),
 				  "give -d a directory that you can write to");
+	if (is_new)
+		directory_hand_over_one(receiver->root);
 	return NULL;
 }
 

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "base/log.h"
+#include "record/directory.h"
 #include "record/net/names.h"
 
 // Closing a socket with unread bytes resets it, and a refusal might never be read.
@@ -59,7 +60,10 @@ struct error *reception_create_directory(struct reception *reception, const char
 	if (reception->name)
 		reception->directory = openat(reception->root, reception->name,
 					      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return reception->directory < 0 ? reception_cannot_store(reception) : NULL;
+	if (reception->directory < 0)
+		return reception_cannot_store(reception);
+	directory_hand_over_one(reception->directory);
+	return NULL;
 }
 
 void reception_admit(struct reception *reception, uint64_t default_idle_time)
@@ -71,8 +75,13 @@ void reception_admit(struct reception *reception, uint64_t default_idle_time)
 
 int reception_open(const struct reception *reception, const char *file, int flags)
 {
-	return openat(reception->directory, file,
-		      flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+	int fd = openat(reception->directory, file,
+			flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+
+	// Only what is certain to be new is given away.
+	if (fd >= 0 && (flags & O_EXCL))
+		directory_hand_over_one(fd);
+	return fd;
 }
 
 static struct error *serve(struct reception *reception)
