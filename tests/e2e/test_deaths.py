@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import HOOKS, callsight, counts, graph
+from harness import HOOKS, callsight, counts, graph, need
 from recording import (Recording, is_waiting_for_recorder, open_calls, read_line, segments_of,
                        state_of, wait_until, workload)
 
@@ -116,11 +116,42 @@ def test_a_child_that_dies_after_a_failed_exec_is_listed(build):
     assert open_calls(result.stderr) == [["main", "die", "raise"]]
 
 
-def test_many_killed_children_are_counted(build):
-    result = callsight("record", workload(build), *["child=2", "calls=7", "raise=9"] * 20)
-    assert result.stderr.count(KILLED_CHILD) == 8
-    assert "12 more processes" in result.stderr
-    assert counts()["work"] == 140
+def test_children_that_die_inside_the_same_calls_are_listed_once(build):
+    killed = ["child=3", "parked=2", "calls=7", "raise=9"]
+    result = callsight("record", "--no-libcall", workload(build), *killed * 10, "child=1",
+                       "overflow", *killed * 10)
+    assert result.stderr.count(KILLED_CHILD) == 2
+    *first, last = open_calls(result.stderr)
+    assert first == [["main", "die"], ["park"], ["park"]] and "descend" in last
+    assert "19 more processes" in result.stderr
+    assert counts()["work"] == 20 * 2007
+
+
+def test_many_children_that_die_inside_different_calls_are_counted(tmp_path):
+    script = tmp_path / "deeper.py"
+    script.write_text("import os\n"
+                      "def descend(depth):\n"
+                      "    descend(depth - 1) if depth else os.kill(os.getpid(), 9)\n"
+                      "for depth in range(9):\n"
+                      "    os.wait() if os.fork() else descend(depth)\n")
+    result = callsight("record", need("/usr/bin/python3"), script)
+    assert [calls.count("descend") for calls in open_calls(result.stderr)] == list(range(1, 9))
+    assert "1 more process ended" in result.stderr
+
+
+def test_the_workers_that_a_pool_terminates_are_listed_once(tmp_path):
+    script = tmp_path / "pool.py"
+    script.write_text("import multiprocessing, threading\n"
+                      "def hold():\n"
+                      "    barrier.wait()\n"
+                      "    threading.Event().wait()\n"
+                      "context = multiprocessing.get_context('fork')\n"
+                      "barrier = context.Barrier(7)\n"
+                      "with context.Pool(6, hold):\n"
+                      "    barrier.wait()\n")
+    result = callsight("record", "--no-libcall", need("/usr/bin/python3"), script)
+    assert result.stderr.count(KILLED_CHILD) == 1 and "5 more processes" in result.stderr
+    assert counts()["hold"] == 6
 
 
 def test_a_stack_overflow_lists_the_innermost_calls(build):
