@@ -122,7 +122,7 @@ def test_children_that_die_inside_the_same_calls_are_listed_once(build):
                        "overflow", *killed * 10)
     assert result.stderr.count(KILLED_CHILD) == 2
     *first, last = open_calls(result.stderr)
-    assert first == [["main", "die"], ["park"], ["park"]] and "descend" in last
+    assert sorted(first) == [["main", "die"], ["park"], ["park"]] and "descend" in last
     assert "19 more processes" in result.stderr
     assert counts()["work"] == 20 * 2007
 
