@@ -1,14 +1,8 @@
-// The steps that the views of a trace share, from opening it to closing the output.
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/stat.h>
+#include "cli/analysis.h"
 
 #include "analysis/fleet.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "cli/commands.h"
-#include "record/directory.h"
+#include "cli/recording.h"
 
 const char *take_function_operand(struct settings *settings)
 {
@@ -21,11 +15,32 @@ const char *take_function_operand(struct settings *settings)
 	return first;
 }
 
+struct error *prepare_analysis(struct settings *settings, const char **directory, int *status)
+{
+	const struct persona *persona = settings->persona;
+
+	*directory = settings_directory(settings);
+	if (settings->record_first) {
+		_cleanup_filters_ struct filters checked;
+
+		TRY(filters_init(&checked, &settings->selection.filters));
+		return record_operands(settings, *directory, &(struct filter_options){}, status);
+	}
+	if (settings->operands.count && !persona->lenient)
+		return error_hint(error_usage("%s has no use for '%s'", settings->command->name,
+					      settings->operands.items[0]),
+				  "to name a trace, write: -d %s", settings->operands.items[0]);
+	if (!settings->directory && persona->fallback_directory && access(*directory, F_OK) < 0 &&
+	    access(persona->fallback_directory, F_OK) == 0)
+		*directory = persona->fallback_directory;
+	return NULL;
+}
+
 // Under uftrace's name, as in uftrace, the last -d is the one that counts.
 static bool merges_traces(const struct settings *settings)
 {
-	return settings->command && (settings->command->bit & (FOR_REPORT | FOR_GRAPH)) &&
-	       !settings->persona->lenient && !settings->record_first;
+	return command_is(settings, FOR_REPORT | FOR_GRAPH) && !settings->persona->lenient &&
+	       !settings->record_first;
 }
 
 static struct error *check_merged(const struct settings *settings)
@@ -89,82 +104,6 @@ struct error *open_traces(struct settings *settings, struct selection *selection
 	else
 		TRY(selection_init(selection, directory, &settings->selection));
 	return other && settings->diff_directory ? open_other_trace(settings, other) : NULL;
-}
-
-static bool is_file_of_any(const char *const *given, size_t count, const struct stat *file)
-{
-	_cleanup_strings_ struct strings paths = {};
-	bool is_found = false;
-
-	for (size_t i = 0; i < count; i++)
-		if (given[i])
-			fleet_list_traces(given[i], &paths);
-	array_for_each(path, &paths)
-		is_found |= directory_has_file(*path, file);
-	return is_found;
-}
-
-static struct error *cannot_create(const char *path)
-{
-	return error_hint(error_errno("cannot create %s", path),
-			  "give -o a file in a directory that you can write to");
-}
-
-struct error *check_destination(const struct settings *settings)
-{
-	const char *path = settings->output_file;
-	struct stat status;
-
-	if (!path || text_equal(path, "-") ||
-	    (settings->command && settings->command->bit == FOR_CONVERT))
-		return NULL;
-	if (stat(path, &status) == 0) {
-		errno = EISDIR;
-		return S_ISDIR(status.st_mode) || access(path, W_OK) < 0 ? cannot_create(path) :
-									   NULL;
-	}
-
-	_cleanup_free_ char *directory = xasprintf("%.*s.", (int)(path_name(path) - path), path);
-
-	return access(directory, W_OK | X_OK) < 0 ? cannot_create(path) : NULL;
-}
-
-static struct error *open_file(const struct settings *settings, const struct trace *trace,
-			       struct output *out)
-{
-	const char *path = settings->output_file;
-	struct stat status;
-
-	if (stat(path, &status) == 0 &&
-	    ((trace && directory_has_file(trace->path, &status)) ||
-	     is_file_of_any(settings->directories.items, settings->directories.count, &status) ||
-	     is_file_of_any(&settings->diff_directory, 1, &status)))
-		return error_hint(error_usage("%s is part of the trace", path),
-				  "give -o another file");
-
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
-
-	if (fd < 0)
-		return cannot_create(path);
-	signal(SIGPIPE, SIG_IGN);
-	output_init(out, fd, settings->color == COLOR_ALWAYS);
-	out->path = path;
-	out->replaces = true;
-	return NULL;
-}
-
-struct error *open_destination(const struct settings *settings, const struct trace *trace,
-			       struct output *out)
-{
-	if (settings->output_file && !text_equal(settings->output_file, "-"))
-		TRY(open_file(settings, trace, out));
-	else
-		open_output(settings, out);
-	if (settings->html) {
-		out->color = settings->color != COLOR_NEVER;
-		output_begin_html(out);
-	}
-	return NULL;
 }
 
 static void warn_of_gaps(const struct selection *selection)

@@ -1,6 +1,5 @@
 // A conversion is made in a directory of its own beside the destination, and renamed when it is
 // whole. So a failure leaves nothing, and nothing that was there is replaced.
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,12 +8,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/analysis.h"
 #include "cli/commands.h"
 #include "record/directory.h"
 #include "trace/uftrace/reader.h"
 #include "trace/uftrace/writer.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 struct conversion {
 	const char *source;
@@ -98,7 +96,7 @@ static struct error *is_in_the_way(const char *path)
 
 static bool is_absent_or_empty(const char *path)
 {
-	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	_cleanup_closedir_ DIR *directory = opendir(path);
 	struct stat status;
 	size_t count = 0;
 
@@ -131,7 +129,7 @@ static struct error *convert(struct conversion *conversion, bool is_for_uftrace)
 
 struct error *command_convert(struct settings *settings, int *status)
 {
-	const char *source, *given = settings->output_file, *format = settings->target_format;
+	const char *source, *given = destination_file(settings), *format = settings->target_format;
 	bool is_for_uftrace = format && text_equal(format, "uftrace");
 
 	if (!format || (!is_for_uftrace && !text_equal(format, "callsight")))
@@ -139,7 +137,7 @@ struct error *command_convert(struct settings *settings, int *status)
 			format ? error_usage("--to: unknown format '%s'", format) :
 				 error_usage("convert needs to know which format to write"),
 			"add --to=uftrace or --to=callsight");
-	if (!given || text_equal(given, "-"))
+	if (!given)
 		return error_hint(error_usage("convert writes a directory, and needs its name"),
 				  "add -o DIR");
 	if (is_for_uftrace && settings->record.compress)

@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
 #include "view/findings.h"
 
 static struct error *examine_operand(struct findings *findings, const char *word)

@@ -1,12 +1,11 @@
 #include "base/text.h"
+#include "cli/analysis.h"
 #include "cli/commands.h"
 
 static struct error *check_combination(const struct settings *settings,
 				       const struct dump_format *format)
 {
-	bool to_standard_output = !settings->output_file || text_equal(settings->output_file, "-");
-
-	if (format->is_binary && to_standard_output && isatty(STDOUT_FILENO))
+	if (format->is_binary && !destination_file(settings) && isatty(STDOUT_FILENO))
 		return error_hint(error_usage("--format=%s is binary, and the output is a terminal",
 					      format->name),
 				  "add -o FILE");
@@ -16,14 +15,6 @@ static struct error *check_combination(const struct settings *settings,
 					      format->name),
 				  "leave it out, or write --format=flame-graph");
 	return NULL;
-}
-
-// A browser would take the names in plain text for markup.
-static bool is_page(const char *path)
-{
-	const char *suffix = path ? strrchr(path, '.') : NULL;
-
-	return suffix && text_equal(suffix, ".html");
 }
 
 struct error *command_dump(struct settings *settings, int *status)
@@ -36,7 +27,6 @@ struct error *command_dump(struct settings *settings, int *status)
 	settings->dump.hexadecimal = settings->verbosity;
 	settings->dump.unix_times = settings->persona->unix_times;
 	settings->dump.nest_fibers = settings->persona->nest_fibers;
-	settings->html |= !settings->format && is_page(settings->output_file);
 	TRY(dump_format_find(settings->format, settings->output_file, &format));
 	TRY(check_combination(settings, format));
 	settings->selection.takes_summary = format->is_of_tree;

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/analysis.h"
 #include "cli/commands.h"
 #include "view/page/page.h"
 

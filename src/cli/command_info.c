@@ -1,4 +1,5 @@
 #include "analysis/outside_symbols.h"
+#include "cli/analysis.h"
 #include "cli/commands.h"
 #include "record/machine.h"
 #include "symbols/sites.h"

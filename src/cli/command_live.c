@@ -1,5 +1,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
+#include "cli/recording.h"
+#include "cli/streaming.h"
 #include "record/directory.h"
 #include "record/program.h"
 
@@ -46,7 +49,7 @@ static struct error *show(struct settings *settings, struct selection *selection
 // With no command named, a mistyped one is taken for the program.
 static struct error *suggest_command(const struct settings *settings, struct error *err)
 {
-	if (settings->command || !settings->operands.count ||
+	if (!err || settings->command || !settings->operands.count ||
 	    program_exists(settings->operands.items[0]))
 		return err;
 
@@ -60,7 +63,22 @@ static struct error *suggest_command(const struct settings *settings, struct err
 	return near ? error_hint(err, "or did you mean the command %s?", near) : err;
 }
 
-struct error *command_live(struct settings *settings, int *status)
+static struct error *check_combination(const struct settings *settings)
+{
+	if (settings->persona->lenient)
+		return NULL;
+	if (!settings->live_report && (settings->report.sort || settings->report.average))
+		return error_hint(
+			error_usage(
+				"live has no use for -s, --avg-total or --avg-self without --report"),
+			"add --report");
+	if (settings->directory && !settings->record_first)
+		return error_hint(error_usage("live keeps no trace, so it has no use for -d"),
+				  "add --record to keep the trace there");
+	return NULL;
+}
+
+static struct error *record_and_show(struct settings *settings, int *status)
 {
 	const char *parent = getenv("TMPDIR") ?: "";
 	_cleanup_free_ char *scratch =
@@ -69,39 +87,14 @@ struct error *command_live(struct settings *settings, int *status)
 	bool keep = settings->record_first;
 	struct output out;
 
-	if (settings->lists_events)
-		return command_list_events(settings);
-	if (settings->agent_pid)
-		return command_agent(settings, status);
-	// There is nothing here to replay.
-	if (settings->net.host)
-		return command_record(settings, status);
-	if (!settings->persona->lenient && !settings->live_report &&
-	    (settings->report.sort || settings->report.average))
-		return error_hint(
-			error_usage(
-				"live has no use for -s, --avg-total or --avg-self without --report"),
-			"add --report");
-	if (!settings->persona->lenient && settings->directory && !keep)
-		return error_hint(error_usage("live keeps no trace, so it has no use for -d"),
-				  "add --record to keep the trace there");
-	settings->replay.fields = settings->fields;
-	TRY(replay_check(&settings->replay));
-	TRY(report_check(&settings->report));
-	if (settings->streams) {
-		struct error *failure = record_and_open(settings, NULL, NULL, status);
-
-		return failure ? suggest_command(settings, failure) : NULL;
-	}
 	if (!keep && !mkdtemp(scratch))
 		return error_hint(error_errno("cannot create %s", scratch),
 				  "set TMPDIR to a directory that you can write to");
 
-	struct error *err = record_and_open(
-		settings, keep ? settings->directory ?: settings->persona->directory : scratch,
-		&selection, status);
+	struct error *err = record_and_open(settings, keep ? settings_directory(settings) : scratch,
+					    &selection, status);
 
-	err = err ? suggest_command(settings, err) : NULL;
+	err = suggest_command(settings, err);
 	// The files are open by now, so nothing is left behind however the replay ends.
 	TRY(error_first(err, keep ? NULL : directory_remove(scratch)));
 	if (settings->record_nothing)
@@ -109,4 +102,18 @@ struct error *command_live(struct settings *settings, int *status)
 	TRY(open_destination(settings, selection.trace, &out));
 	err = show(settings, &selection, &out);
 	return error_first(err, close_output(&out));
+}
+
+struct error *command_live(struct settings *settings, int *status)
+{
+	// These leave nothing here to replay.
+	if (settings->lists_events || settings->agent_pid || settings->net.host)
+		return command_record(settings, status);
+	TRY(check_combination(settings));
+	settings->replay.fields = settings->fields;
+	TRY(replay_check(&settings->replay));
+	TRY(report_check(&settings->report));
+	if (settings->streams)
+		return suggest_command(settings, record_and_open(settings, NULL, NULL, status));
+	return record_and_show(settings, status);
 }

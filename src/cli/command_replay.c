@@ -1,4 +1,6 @@
+#include "cli/analysis.h"
 #include "cli/commands.h"
+#include "cli/streaming.h"
 
 struct error *command_replay(struct settings *settings, int *status)
 {

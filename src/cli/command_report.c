@@ -1,3 +1,4 @@
+#include "cli/analysis.h"
 #include "cli/commands.h"
 
 static struct error *check_combination(const struct settings *settings)

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
 #include "record/keep/snapshot_line.h"
 
 struct error *command_snapshot(struct settings *settings, int *status)

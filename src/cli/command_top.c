@@ -1,6 +1,8 @@
 #include <signal.h>
 
 #include "cli/commands.h"
+#include "cli/destination.h"
+#include "cli/recording.h"
 
 struct error *command_top(struct settings *settings, int *status)
 {

@@ -1,3 +1,4 @@
+#include "cli/analysis.h"
 #include "cli/commands.h"
 #include "view/tui/tui.h"
 

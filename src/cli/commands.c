@@ -90,11 +90,16 @@ const struct command *command_find(const struct persona *persona, const char *wo
 	return NULL;
 }
 
+bool command_is(const struct settings *settings, unsigned bits)
+{
+	return bits & (settings->command ? settings->command->bit : FOR_LIVE);
+}
+
 unsigned command_bits(const struct command *command)
 {
 	if (!command)
 		return 0;
-	return command->bit | (command->bit & (FOR_RECORD | FOR_LIVE | FOR_TOP) ? FOR_ATTACH : 0);
+	return command->bit | (command->bit & RECORDING ? FOR_ATTACH : 0);
 }
 
 char *invocation_of(const struct persona *persona, const struct command *command)

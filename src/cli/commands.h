@@ -1,4 +1,4 @@
-// The commands, and what they share.
+// The table of commands. Each has a file, command_NAME.c, that joins a source to a view.
 #pragma once
 
 #include "cli/settings.h"
@@ -25,6 +25,8 @@ enum command_bit {
 	FOR_TOP = 1 << 18,
 };
 
+// These run the program that follows their options, or attach to one.
+#define RECORDING (FOR_RECORD | FOR_LIVE | FOR_TOP)
 // These have a table of options of their own.
 #define PROBING (FOR_CALLS | FOR_FLOW | FOR_OBJNEW | FOR_DOCTOR)
 
@@ -46,13 +48,15 @@ extern const struct command commands[];
 // NULL if the word is no command under this name.
 const struct command *command_find(const struct persona *persona, const char *word);
 
+// Whether the command line is for one of these. With no command named, it is for `live`.
+bool command_is(const struct settings *settings, unsigned bits);
+
 // Those of all the options that it can take, in any of its forms. 0 for NULL.
 unsigned command_bits(const struct command *command);
 
 // The words that run a command, or none, under this name: "callsight calls", or "ucalls".
 char *invocation_of(const struct persona *persona, const struct command *command);
 
-struct error *command_list_events(struct settings *settings);
 struct error *command_record(struct settings *settings, int *status);
 struct error *command_replay(struct settings *settings, int *status);
 struct error *command_live(struct settings *settings, int *status);
@@ -71,53 +75,3 @@ struct error *command_recv(struct settings *settings, int *status);
 struct error *command_top(struct settings *settings, int *status);
 struct error *command_snapshot(struct settings *settings, int *status);
 struct error *command_doctor(struct settings *settings, int *status);
-
-// What calls, flow and objnew do with a command, and with -d. `interval` may be 0.
-struct error *census_of_recording(struct settings *settings, uint64_t interval, int *status);
-struct error *census_of_trace(struct settings *settings);
-
-// What `record` and `live` do when they are given -p.
-struct error *command_agent(struct settings *settings, int *status);
-
-// live --stream, with the filters that the recorder applies and what is left for the view.
-struct error *stream_live(struct settings *settings, const struct filter_options *early,
-			  struct selection_options late, int *status);
-// replay --follow.
-struct error *follow_trace(struct settings *settings, int *status);
-
-// Records the operands into `directory`.
-struct error *record_operands(struct settings *settings, const char *directory,
-			      const struct filter_options *filters, int *status);
-
-// record(), with the script of -S called back on the way.
-struct error *record_with_script(const struct settings *settings, struct record_options *options,
-				 struct record_result *result, int *script_status);
-
-// The directory that an analysis reads. With --record, records into it first.
-struct error *prepare_analysis(struct settings *settings, const char **directory, int *status);
-
-// Takes the name of a function out of the operands. NULL if there is none.
-const char *take_function_operand(struct settings *settings);
-
-// prepare_analysis(), and opens the trace. `other` is for that of --diff, and may be NULL.
-struct error *open_traces(struct settings *settings, struct selection *selection,
-			  struct selection *other, int *status);
-
-// Finds a file of -o that cannot be written before a program is run for it.
-struct error *check_destination(const struct settings *settings);
-
-// The file of -o, or else as open_output(). With --format=html, a web page of the trace, which
-// may otherwise be NULL.
-struct error *open_destination(const struct settings *settings, const struct trace *trace,
-			       struct output *out);
-
-// Closes the output and warns of gaps in the traces. Returns `err`, or else the output's error.
-struct error *finish_analysis(struct error *err, const struct selection *selection,
-			      const struct selection *other, struct output *out);
-
-// On standard output.
-bool wants_color(const struct settings *settings);
-
-// Standard output, through a pager if it is a terminal. Closing waits for the pager.
-void open_output(const struct settings *settings, struct output *out);
-struct error *close_output(struct output *out);

@@ -1,35 +1,11 @@
 #include "cli/completion.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/choices.h"
 #include "cli/options.h"
-
-#define RUNNING (FOR_RECORD | FOR_LIVE | FOR_TOP)
-
-// The values of the options that do not spell them out as "on|off" does.
-static const struct {
-	const char *option;
-	unsigned commands; // 0 for any
-	const char *values;
-} choices[] = {
-	{ "clock", 0, "mono|mono_raw|boot|realtime" },
-	{ "color", 0, "yes|no|auto" },
-	{ "demangle", 0, "simple|full|no" },
-	{ "format", FOR_DUMP,
-	  "raw|chrome|perfetto|pprof|speedscope|svg|flame-graph|graphviz|mermaid|mermaid-text|csv|jsonl" },
-	{ "format", FOR_REPORT, "normal|html|csv|json" },
-	{ "format", PROBING, "normal|csv|json" },
-	{ "format", 0, "normal|html" },
-	{ "language", FOR_OBJNEW, "c|java|ruby|tcl" },
-	{ "language", FOR_FLOW, "java|perl|php|python|ruby|tcl" },
-	{ "language", 0, "java|perl|php|python|ruby|tcl|none" },
-	{ "match", 0, "regex|glob" },
-	{ "protocol", 0, "callsight|uftrace" },
-	{ "to", 0, "callsight|uftrace" },
-};
 
 struct completion {
 	const struct persona *persona;
@@ -92,7 +68,7 @@ static void read_word(struct completion *completion, const char *word)
 	} else if (!completion->command && command_find(completion->persona, word)) {
 		completion->command = command_find(completion->persona, word);
 	} else {
-		completion->has_program = bits_of(completion) & RUNNING;
+		completion->has_program = bits_of(completion) & RECORDING;
 	}
 	if (completion->option && value && text_equal(completion->option->name, "data"))
 		completion->directory = value;
@@ -105,15 +81,6 @@ static void offer(struct completion *completion, const char *word, const char *m
 	if (text_starts_with(word, completion->word + completion->kept))
 		output_printf(&completion->out, "%.*s%s\t%.*s\n", (int)completion->kept,
 			      completion->word, word, (int)strcspn(meaning, "\n"), meaning);
-}
-
-static void offer_choices(struct completion *completion, const char *list)
-{
-	_cleanup_strings_ struct strings words = {};
-
-	text_split(list, "|", &words);
-	array_for_each(word, &words)
-		offer(completion, *word, "");
 }
 
 static void offer_functions(struct completion *completion)
@@ -134,7 +101,7 @@ static void offer_functions(struct completion *completion)
 // The user's own, or for root all but the kernel's.
 static void offer_processes(struct completion *completion)
 {
-	DIR *all = opendir("/proc");
+	_cleanup_closedir_ DIR *all = opendir("/proc");
 
 	for (struct dirent *entry; all && (entry = readdir(all));) {
 		_cleanup_free_ char *path = xasprintf("/proc/%s/cmdline", entry->d_name);
@@ -151,24 +118,19 @@ static void offer_processes(struct completion *completion)
 
 		offer(completion, entry->d_name, name);
 	}
-	if (all)
-		closedir(all);
 }
 
 static void offer_values(struct completion *completion)
 {
 	const struct option_row *option = completion->option;
+	_cleanup_strings_ struct strings words = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
-		if (text_equal(choices[i].option, option->name) &&
-		    (!choices[i].commands || (choices[i].commands & bits_of(completion)))) {
-			offer_choices(completion, choices[i].values);
-			return;
-		}
-	}
 	if (strchr(option->value, '|'))
-		offer_choices(completion, option->value);
-	else if (text_starts_with(option->value, "FUNC"))
+		text_split(option->value, "|", &words);
+	list_choices(option->name, bits_of(completion), &words);
+	array_for_each(word, &words)
+		offer(completion, *word, "");
+	if (text_starts_with(option->value, "FUNC"))
 		offer_functions(completion);
 	else if (text_equal(option->value, "PID"))
 		offer_processes(completion);
@@ -181,10 +143,12 @@ static void offer_values(struct completion *completion)
 static void offer_options(struct completion *completion)
 {
 	for (const struct option_row *row = options_of(completion->command); row->name; row++) {
-		_cleanup_free_ char *word = xasprintf("--%s", row->name);
+		if (!row->help || !(row->commands & bits_of(completion)))
+			continue;
 
-		if (row->help && (row->commands & bits_of(completion)))
-			offer(completion, word, row->help);
+		_cleanup_free_ char *word = xasprintf("--%s", row->name), *help = option_help(row);
+
+		offer(completion, word, help);
 	}
 }
 
@@ -197,7 +161,7 @@ static void offer_operands(struct completion *completion)
 			if (command_find(completion->persona, command->name))
 				offer(completion, command->name, command->summary);
 		}
-	} else if (!chosen || (chosen->bit & RUNNING)) {
+	} else if (!chosen || (chosen->bit & RECORDING)) {
 		output_string(&completion->out, ":programs\n");
 	} else if (strstr(chosen->operands, "PID")) {
 		offer_processes(completion);

@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include "base/text.h"
+#include "cli/choices.h"
 #include "cli/options.h"
 
 enum { HELP_COLUMN = 32 };
@@ -35,10 +36,11 @@ static void print_option(const struct option_row *row, struct output *out)
 	_cleanup_free_ char *letter = row->letter ? xasprintf("-%c,", row->letter) : xstrdup("");
 	_cleanup_free_ char *spelling = xasprintf("  %3s --%s%s%s", letter, row->name,
 						  row->value ? "=" : "", row->value ?: "");
+	_cleanup_free_ char *help = option_help(row);
 	size_t used = strlen(spelling);
 
 	output_string(out, spelling);
-	for (const char *line = row->help, *end; *line; line = end + !!*end, used = 0) {
+	for (const char *line = help, *end; *line; line = end + !!*end, used = 0) {
 		end = strchrnul(line, '\n');
 		output_printf(out, "%s%*s%.*s\n", used < HELP_COLUMN ? "" : "\n",
 			      HELP_COLUMN - (used < HELP_COLUMN ? (int)used : 0), "",

@@ -1,3 +1,4 @@
+// -h, --help, --usage and --version, made from the tables of commands and options.
 #pragma once
 
 #include "cli/settings.h"

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/destination.h"
 #include "cli/help.h"
 
 // Otherwise a file that we open could take a closed one's place, and get our messages written

@@ -1,20 +1,8 @@
-// `recv`, and what --host adds to `record`.
 #include "cli/network.h"
 
 #include "base/log.h"
-#include "record/net/receiver.h"
 #include "record/net/sender.h"
 #include "record/net/sender_uftrace.h"
-
-struct error *command_recv(struct settings *settings, int *status)
-{
-	if (settings->operands.count && !settings->persona->lenient)
-		return error_hint(error_usage("recv has no use for '%s'",
-					      settings->operands.items[0]),
-				  "to name the directory for the traces, write: -d %s",
-				  settings->operands.items[0]);
-	return receive(&settings->net, settings->directory ?: ".");
-}
 
 static struct error *check_combination(const struct settings *settings)
 {

@@ -1,7 +1,7 @@
 // What --host adds to `record`.
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/settings.h"
 
 // A zeroed one is ready.
 struct delivery {

@@ -3,7 +3,6 @@
 #include "cli/setters.h"
 
 #define KEEPING (FOR_RECORD | FOR_LIVE)
-#define RECORDING (KEEPING | FOR_TOP)
 #define REPLAYING (FOR_REPLAY | FOR_LIVE)
 #define ANALYSING (FOR_REPLAY | FOR_LIVE | FOR_REPORT | FOR_GRAPH)
 #define SELECTING (ANALYSING | FOR_DUMP | FOR_SCRIPT | FOR_TUI | FOR_HTML)
@@ -67,7 +66,7 @@ const struct option_row option_rows[] = {
 	{ "keep-pid", 0, NULL, KEEPING, set_flag, AT(record.keep_pid), "Run the program under our own pid" },
 	{ "agent", 'g', NULL, RECORDING, set_flag, AT(record.agent), "Let -p change the filters while it runs" },
 	{ "pid", 'p', "PID", KEEPING, set_count, AT(agent_pid), "Send the filters to a program run with -g" },
-	{ "rt-prio", 0, "NUMBER", RECORDING, set_count, AT(record.priority), NULL },
+	{ "rt-prio", 0, "NUMBER", RECORDING, set_number, AT(record.priority), NULL },
 	{ "nop", 0, NULL, KEEPING, set_flag, AT(record_nothing), NULL },
 	{ "record", 0, NULL, SELECTING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
 	{ "script", 'S', "FILE", RECORDING | FOR_ATTACH | FOR_SCRIPT, set_path, AT(script), "Call this Python or Lua script for each call" },
@@ -85,7 +84,7 @@ const struct option_row option_rows[] = {
 	{ "batch", 0, NULL, FOR_TOP, set_flag, AT(top.batch), "Print the tables, as into a pipe", true },
 
 	{ "attach", 0, "PID", RECORDING, set_count, AT(record.attach.pid), "Trace a process that is running, until Ctrl-C" },
-	{ "language", 0, "NAME", RECORDING | FOR_ATTACH, set_text, AT(record.language.name), "java, perl, php, python, ruby, tcl; none for\nnative code alone (default: detect it)" },
+	{ "language", 0, "NAME", RECORDING | FOR_ATTACH, set_text, AT(record.language.name), "%s; none for native code alone (default: detect it)" },
 	{ "own-code", 0, "DIR", RECORDING, set_own_code, 0, "Code under DIR is yours, and no library" },
 	{ "allocs", 0, NULL, RECORDING, set_flag, AT(record.language.allocations), "Also allocations, for objnew -d" },
 	{ "duration", 0, "TIME", FOR_ATTACH, set_duration, 0, "With --attach: stop after this long" },
@@ -101,7 +100,7 @@ const struct option_row option_rows[] = {
 	{ "run-cmd", 0, "COMMAND", FOR_RECV, set_text, AT(net.command), "Run this for each whole trace, $CALLSIGHT_TRACE" },
 	{ "max-trace-size", 0, "SIZE", FOR_RECV, set_trace_limit, 0, "Take no more of one trace (default: 64G)", true },
 	{ "max-senders", 0, "NUMBER", FOR_RECV, set_count, AT(net.most_senders), "Serve no more at once (default: 256)", true },
-	{ "idle-timeout", 0, "TIME", FOR_RECV, set_seconds, AT(net.idle_time), "Hang up on a silent sender (default: 60s)", true },
+	{ "idle-timeout", 0, "TIME", FOR_RECV, set_idle_time, AT(net.idle_time), "Hang up on a silent sender (default: 60s)", true },
 
 	{ "kernel", 'k', NULL, FOR_RECORD | FOR_TOP | SELECTING, set_flag, AT(selection.kernel.is_asked_for), "Also the kernel's functions, or system calls" },
 	{ "kernel-depth", 'K', "DEPTH", FOR_RECORD | FOR_TOP | SELECTING, set_count, AT(selection.kernel.depth), "So many levels of them (recorded: 1)" },
@@ -120,8 +119,7 @@ const struct option_row option_rows[] = {
 	{ "format", 0, "FORMAT", ANALYSING | FOR_DUMP, set_text, AT(format), NULL },
 	{ "format", 0, "FORMAT", ANALYSING & ~FOR_REPORT, .help = "normal or html" },
 	{ "format", 0, "FORMAT", FOR_REPORT, .help = "For report: normal, html, csv or json" },
-	{ "format", 0, "FORMAT", FOR_DUMP, .help = "raw, chrome, perfetto, pprof, speedscope, svg,\n"
-	  "flame-graph, graphviz, mermaid, mermaid-text,\ncsv, jsonl; or by the suffix of -o FILE" },
+	{ "format", 0, "FORMAT", FOR_DUMP, .help = "%s; or by the suffix of -o FILE" },
 	{ "output-file", 'o', "FILE", ANALYSING | FOR_DUMP | FOR_HTML | FOR_CONVERT, set_path, AT(output_file), "Write to this file; convert: directory", true },
 	{ "no-args", 0, NULL, SELECTING, set_flag, AT(selection.notes.no_values), "No arguments or return values" },
 	{ "no-event", 0, NULL, FILTERING, set_flag, AT(selection.notes.no_points), "No events: the scheduler's, read=, -W" },
@@ -135,7 +133,7 @@ const struct option_row option_rows[] = {
 	{ "flat", 0, NULL, REPLAYING, set_flag, AT(replay.flat), "One line for each event, not indented" },
 	{ "task-newline", 0, NULL, REPLAYING, set_flag, AT(replay.task_newline), "A blank line where the thread changes" },
 	{ "column-view", 0, NULL, REPLAYING, set_flag, AT(replay.column_view), "Each thread in a column of its own" },
-	{ "column-offset", 0, "DEPTH", REPLAYING, set_count, AT(replay.column_offset), "The distance between them (default: 8)" },
+	{ "column-offset", 0, "DEPTH", REPLAYING, set_number, AT(replay.column_offset), "The distance between them (default: 8)" },
 
 	{ "sort", 's', "KEY,...", FOR_REPORT | FOR_LIVE | FOR_TUI | FOR_TOP, set_text, AT(report.sort), "Sort by these fields, or by func" },
 	{ "avg-total", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The mean, least and most total time" },

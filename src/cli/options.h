@@ -11,7 +11,7 @@ struct option_row {
 	struct error *(*set)(struct settings *settings, const struct option_row *option,
 			     const char *value);
 	size_t offset; // for the setters that only store: where in struct settings
-	const char *help; // NULL to leave it out of the help
+	const char *help; // NULL to leave it out of the help; see option_help()
 	bool only_in_full; // no prefix stands for it, so that another option keeps its own
 };
 

@@ -1,39 +1,10 @@
 // The options of the commands that look into a running process. Their letters are bcc's.
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/setters.h"
 
 #define TRACING (FOR_CALLS | FOR_FLOW | FOR_OBJNEW)
 
 enum { MOST_ROWS = 1 << 24, LARGEST_RING = 1 << 30 };
-
-static SETTER(set_format)
-{
-	static const char *const names[] = {
-		[PROBE_TEXT] = "normal",
-		[PROBE_CSV] = "csv",
-		[PROBE_JSON] = "json",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (text_equal(names[i], value)) {
-			settings->tally.format = i;
-			return NULL;
-		}
-	}
-	return error_hint(error_usage("this command has no format '%s'", value),
-			  "choose from: normal, csv, json");
-}
-
-// bcc takes 0 for all.
-static SETTER(set_top)
-{
-	uint64_t count;
-
-	TRY(parse_number(value, 0, INT32_MAX, &count));
-	FIELD(uint32_t) = count;
-	return NULL;
-}
 
 static SETTER(set_prefix)
 {
@@ -69,11 +40,11 @@ static SETTER(set_ring_size)
 
 // clang-format off
 const struct option_row probe_option_rows[] = {
-	{ "language", 'l', "LANG", FOR_CALLS, set_text, AT(probe.language), "java, perl, php, python, ruby, tcl, or none\nfor system calls alone (default: detect it)" },
-	{ "language", 'l', "LANG", FOR_FLOW, set_text, AT(probe.language), "java, perl, php, python, ruby, tcl\n(default: detect it)" },
-	{ "language", 'l', "LANG", FOR_OBJNEW, set_text, AT(probe.language), "c, java, ruby, tcl (default: detect it)" },
+	{ "language", 'l', "LANG", FOR_CALLS, set_text, AT(probe.language), "%s, or none\nfor system calls alone (default: detect it)" },
+	{ "language", 'l', "LANG", FOR_FLOW, set_text, AT(probe.language), "%s\n(default: detect it)" },
+	{ "language", 'l', "LANG", FOR_OBJNEW, set_text, AT(probe.language), "c, %s (default: detect it)" },
 
-	{ "top", 'T', "TOP", FOR_CALLS, set_top, AT(tally.top), "Only the most frequent, or with -L the slowest" },
+	{ "top", 'T', "TOP", FOR_CALLS, set_number, AT(tally.top), "Only the most frequent, or with -L the slowest" },
 	{ "latency", 'L', NULL, FOR_CALLS, set_flag, AT(tally.sorts_by_sum), "Also the time from entry to return" },
 	{ "syscalls", 'S', NULL, FOR_CALLS, set_flag, AT(probe.syscalls), "Also system calls; without -l, only those" },
 	{ "milliseconds", 'm', NULL, FOR_CALLS, set_flag, AT(tally.in_milliseconds), "Times in ms, not us" },
@@ -83,8 +54,8 @@ const struct option_row probe_option_rows[] = {
 	{ "class", 'C', "PREFIX", FOR_FLOW, set_prefix, AT(probe.class_prefix), "Only classes, or files, that start with this" },
 	{ "buffer", 0, "SIZE", FOR_FLOW, set_ring_size, 0, "Room for events not yet printed (default: 4M)" },
 
-	{ "top-count", 'C', "TOP", FOR_OBJNEW, set_top, AT(tally.top), "Only the most frequent types" },
-	{ "top-size", 'S', "TOP", FOR_OBJNEW, set_top, AT(top_by_size), "Only the types with the most bytes" },
+	{ "top-count", 'C', "TOP", FOR_OBJNEW, set_number, AT(tally.top), "Only the most frequent types" },
+	{ "top-size", 'S', "TOP", FOR_OBJNEW, set_number, AT(top_by_size), "Only the types with the most bytes" },
 
 	{ "data", 'd', "DIR", TRACING, set_path, AT(directory), "Read this trace, in place of a process" },
 	{ "filter", 'F', "FUNC", TRACING, set_rule, 0, "Only FUNC and what it calls; not with probes" },
@@ -95,7 +66,7 @@ const struct option_row probe_option_rows[] = {
 
 	{ "output-file", 'o', "FILE", TRACING, set_path, AT(output_file), "Write to this file", true },
 	{ "via", 0, "bpf|inject", TRACING, set_via, AT(record.attach.via), "By probes, or by hooks put into the process\n(default: probes where they work)" },
-	{ "format", 0, "FORMAT", TRACING, set_format, 0, "normal, csv or json" },
+	{ "format", 0, "FORMAT", TRACING, set_text, AT(format), "normal, csv or json" },
 	{ "max-rows", 0, "NUMBER", TRACING, set_max_rows, 0, "Room for distinct names (default: 262144)" },
 	{ "verbose", 'v', NULL, TRACING, set_louder, AT(verbosity), "Print the attach points and the BPF program" },
 	{ "verbose", 'v', NULL, FOR_DOCTOR, set_louder, AT(verbosity), "Also what the kernel says" },

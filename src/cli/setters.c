@@ -1,5 +1,7 @@
 #include "cli/setters.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "trace/bounds.h"
@@ -75,9 +77,9 @@ CHOICE_SETTER(set_when_full, bool, { "wait", false }, { "drop", true })
 CHOICE_SETTER(set_sort_column, int, { "0", 0 }, { "1", 1 }, { "2", 2 })
 CHOICE_SETTER(set_clock, clockid_t, { "mono", CLOCK_MONOTONIC }, { "mono_raw", CLOCK_MONOTONIC_RAW },
 	      { "boot", CLOCK_BOOTTIME }, { "realtime", CLOCK_REALTIME })
-	// clang-format on
+// clang-format on
 
-	SETTER(set_path)
+SETTER(set_path)
 {
 	if (!*value)
 		return error_hint(error_usage("the name is empty"), "give a path");
@@ -111,7 +113,13 @@ SETTER(set_seconds)
 	TRY(parse_time(value, NS_PER_SECOND, &FIELD(uint64_t)));
 	// So that it can be added to a time.
 	FIELD(uint64_t) = MIN(FIELD(uint64_t), INT64_MAX);
-	if (!FIELD(uint64_t) && option->offset == AT(net.idle_time))
+	return NULL;
+}
+
+SETTER(set_idle_time)
+{
+	TRY(set_seconds(settings, option, value));
+	if (!FIELD(uint64_t))
 		return error_hint(error_usage("no sender could keep to 0"),
 				  "give a time, such as 60s");
 	return NULL;
@@ -128,15 +136,23 @@ SETTER(add_to_list)
 	return set_text(settings, option, *array_last(&settings->owned));
 }
 
+static struct error *store_number(const char *text, uint64_t least, uint32_t *field)
+{
+	uint64_t number;
+
+	TRY(parse_number(text, least, INT32_MAX, &number));
+	*field = number;
+	return NULL;
+}
+
 SETTER(set_count)
 {
-	uint64_t count;
-	bool may_be_zero = option->offset == AT(replay.column_offset) ||
-			   option->offset == AT(record.priority);
+	return store_number(value, 1, &FIELD(uint32_t));
+}
 
-	TRY(parse_number(value, !may_be_zero, INT32_MAX, &count));
-	FIELD(uint32_t) = count;
-	return NULL;
+SETTER(set_number)
+{
+	return store_number(value, 0, &FIELD(uint32_t));
 }
 
 SETTER(set_average)
@@ -218,6 +234,19 @@ SETTER(set_bound)
 	if (FIELD(uint64_t) < LEAST_BOUND)
 		return error_hint(error_usage("%s bytes is too little", value),
 				  "give at least %dk, such as 64M", LEAST_BOUND >> 10);
+	return NULL;
+}
+
+// "10%" gives 0.1.
+static struct error *parse_percentage(const char *text, double *share)
+{
+	size_t digits = strspn(text, "0123456789.");
+	char *end;
+
+	*share = strtod(text, &end) / 100;
+	if (!digits || end != text + digits || !text_equal(end, "%") || !isfinite(*share))
+		return error_hint(error_usage("'%s' is not a percentage", text),
+				  "give a number and a percent sign, such as 10%%");
 	return NULL;
 }
 

@@ -17,7 +17,7 @@ SETTER(set_budget);
 SETTER(set_capture);
 SETTER(set_clock);
 SETTER(set_color);
-SETTER(set_count);
+SETTER(set_count); // from 1
 SETTER(set_demangle);
 SETTER(set_directory);
 SETTER(set_duration);
@@ -27,12 +27,14 @@ SETTER(set_floor);
 SETTER(set_gate);
 SETTER(set_help);
 SETTER(set_host);
+SETTER(set_idle_time);
 SETTER(set_interval);
 SETTER(set_kernel_buffer);
 SETTER(set_least_size);
 SETTER(set_longest_string);
 SETTER(set_louder);
 SETTER(set_match);
+SETTER(set_number); // from 0
 SETTER(set_own_code);
 SETTER(set_own_name);
 SETTER(set_patch);

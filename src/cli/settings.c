@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/choices.h"
 #include "cli/option_file.h"
 #include "cli/options.h"
 #include "script/script.h"
@@ -180,16 +181,13 @@ static struct error *parse_letters(struct parser *parser, const char *word, char
 
 static bool runs_program(const struct parser *parser)
 {
-	const struct command *command = parser->settings->command;
-
-	return !command || (command->bit & (FOR_RECORD | FOR_LIVE | FOR_TOP)) ||
-	       parser->record_first;
+	return command_is(parser->settings, RECORDING) || parser->record_first;
 }
 
 // The words after a program, or after a script's first argument, are not ours.
 static bool passes_words_on(const struct parser *parser)
 {
-	return runs_program(parser) || parser->settings->command->bit == FOR_SCRIPT;
+	return runs_program(parser) || command_is(parser->settings, FOR_SCRIPT);
 }
 
 static struct error *parse_words(struct parser *parser, char **words)
@@ -307,29 +305,49 @@ static struct error *apply_options(struct parser *parser)
 	return NULL;
 }
 
-static struct error *settle_format(struct settings *settings)
+// A browser would take the names in plain text for markup.
+static bool is_page(const char *path)
 {
-	const char *format = settings->format ?: "normal";
-	bool is_report = settings->command && settings->command->bit == FOR_REPORT;
+	const char *suffix = path ? strrchr(path, '.') : NULL;
 
-	settings->html = text_equal(format, "html");
-	if (settings->command && settings->command->bit == FOR_DUMP)
-		return NULL; // it has a table of its own
-	if (is_report && text_equal(format, "csv"))
-		settings->report.format = REPORT_CSV;
-	if (is_report && text_equal(format, "json"))
-		settings->report.format = REPORT_JSON;
-	if (settings->html || settings->report.format || text_equal(format, "normal"))
-		return NULL;
-	return error_hint(error_usage("this command has no format '%s'", format),
-			  "choose from: normal, html%s", is_report ? ", csv, json" : "");
+	return suffix && text_equal(suffix, ".html");
 }
 
-struct error *settings_parse(struct settings *settings, const struct persona *persona,
-			     char **arguments)
+static struct error *settle_format(struct settings *settings)
 {
-	struct parser parser = { .settings = settings };
+	const char *format = settings->format ?: is_page(settings->output_file) ? "html" : "normal";
 
+	// These take no --format, and write none of a view's text.
+	if (command_is(settings, FOR_HTML | FOR_CONVERT))
+		return NULL;
+	settings->html = text_equal(format, "html");
+	if (text_equal(format, "csv")) {
+		settings->report.format = REPORT_CSV;
+		settings->tally.format = PROBE_CSV;
+	} else if (text_equal(format, "json")) {
+		settings->report.format = REPORT_JSON;
+		settings->tally.format = PROBE_JSON;
+	}
+	// dump has more names than it offers, and checks them itself.
+	if (!settings->format || command_is(settings, FOR_DUMP))
+		return NULL;
+
+	_cleanup_strings_ struct strings formats = {};
+
+	list_choices("format", command_bits(settings->command) ?: FOR_LIVE, &formats);
+	array_for_each(known, &formats) {
+		if (text_equal(*known, format))
+			return NULL;
+	}
+
+	_cleanup_free_ char *list = text_join(formats.items, formats.count, ", ");
+
+	return error_hint(error_usage("this command has no format '%s'", format), "choose from: %s",
+			  list);
+}
+
+static void set_defaults(struct settings *settings, const struct persona *persona)
+{
 	*settings = (struct settings){
 		.persona = persona,
 		.selection.filters.lenient = persona->lenient,
@@ -351,6 +369,14 @@ struct error *settings_parse(struct settings *settings, const struct persona *pe
 			    .limits.noise = NS_PER_MS,
 			    .sort_column = -1 },
 	};
+}
+
+struct error *settings_parse(struct settings *settings, const struct persona *persona,
+			     char **arguments)
+{
+	struct parser parser = { .settings = settings };
+
+	set_defaults(settings, persona);
 
 	size_t count = 0;
 

@@ -44,7 +44,7 @@ struct settings {
 	struct dump_options dump;
 	const char *fields;
 	const char *format;
-	bool html;
+	bool html; // the text of a view is made a web page
 	const char *output_file;
 	const char *target_format; // of convert
 	const char *script;
@@ -59,6 +59,12 @@ struct settings {
 	bool streams; // --stream, --follow
 	bool symbols, tasks, system;
 };
+
+// That of -d, or else the usual one.
+static inline const char *settings_directory(const struct settings *settings)
+{
+	return settings->directory ?: settings->persona->directory;
+}
 
 // Call settings_deinit() after an error too. The settings borrow `arguments`.
 struct error *settings_parse(struct settings *settings, const struct persona *persona,

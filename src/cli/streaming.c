@@ -1,10 +1,12 @@
-// live --stream and replay --follow: the call graph, printed as the calls happen.
+#include "cli/streaming.h"
+
 #include <errno.h>
 #include <signal.h>
 
 #include "analysis/follower.h"
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/analysis.h"
+#include "cli/recording.h"
 
 #define POLL_PAUSE (15 * NS_PER_MS)
 // How long --follow waits for a recorder that was started just before it to make its trace.
@@ -132,9 +134,8 @@ struct error *stream_live(struct settings *settings, const struct filter_options
 					 tick, .finish = finish, .next = &given };
 
 	struct error *err = record_operands(
-		settings,
-		settings->record_first ? settings->directory ?: settings->persona->directory : NULL,
-		early, status);
+		settings, settings->record_first ? settings_directory(settings) : NULL, early,
+		status);
 
 	settings->record.observer = given;
 	signal(SIGPIPE, SIG_IGN);

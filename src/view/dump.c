@@ -1,95 +1,67 @@
+#include "view/dump.h"
+
 #include "base/progress.h"
 #include "base/text.h"
-#include "trace/value_text.h"
 #include "view/dump/formats.h"
 
-// Of two suffixes that a file has, the earlier row's counts.
-static const struct dump_format formats[] = {
+const struct dump_format dump_formats[] = {
 	{ "raw", "", dump_raw },
-	{ "speedscope", ".speedscope.json", dump_speedscope },
 	{ "chrome", ".json", dump_chrome },
 	{ "perfetto", ".pftrace .perfetto-trace", dump_perfetto, .is_binary = true },
 	{ "pprof", ".pprof .pb.gz", dump_pprof, .is_binary = true, .is_of_tree = true },
-	{ "flame-graph", ".folded", dump_folded, .is_of_tree = true },
+	{ "speedscope", ".speedscope.json", dump_speedscope },
 	{ "svg", ".svg", dump_svg, .is_of_tree = true },
+	{ "flame-graph", ".folded", dump_folded, .is_of_tree = true },
 	{ "graphviz", ".dot .gv", dump_graphviz, .is_of_tree = true },
 	{ "mermaid", "", dump_mermaid_page, .is_of_tree = true },
 	{ "mermaid-text", ".mmd", dump_mermaid_text, .is_of_tree = true },
 	{ "csv", ".csv", dump_csv },
 	{ "jsonl", ".jsonl .ndjson", dump_jsonl },
+	{},
 };
 
-static bool has_suffix(const char *path, const char *list)
+// The longest suffix counts.
+static const struct dump_format *format_of_file(const char *path)
 {
-	_cleanup_strings_ struct strings suffixes = {};
+	const struct dump_format *found = dump_formats;
+	size_t longest = 0;
 
-	text_split(list, " ", &suffixes);
-	array_for_each(suffix, &suffixes) {
-		if (text_equal(path + subtract_or_zero(strlen(path), strlen(*suffix)), *suffix))
-			return true;
+	for (const struct dump_format *format = dump_formats; format->name; format++) {
+		_cleanup_strings_ struct strings suffixes = {};
+
+		text_split(format->suffixes, " ", &suffixes);
+		array_for_each(suffix, &suffixes) {
+			size_t length = strlen(*suffix);
+
+			if (length > longest &&
+			    text_equal(path + subtract_or_zero(strlen(path), length), *suffix)) {
+				found = format;
+				longest = length;
+			}
+		}
 	}
-	return false;
+	return found;
 }
 
 struct error *dump_format_find(const char *name, const char *path, const struct dump_format **ret)
 {
-	char *names[ARRAY_SIZE(formats)];
-
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		*ret = &formats[i];
-		if (name ? text_equal(name, formats[i].name) :
-			   path && has_suffix(path, formats[i].suffixes))
-			return NULL;
-		names[i] = (char *)formats[i].name;
-	}
-	*ret = &formats[0];
+	*ret = name || !path ? dump_formats : format_of_file(path);
 	if (!name || text_equal(name, "normal") || text_equal(name, "html"))
 		return NULL;
+
+	char *names[ARRAY_SIZE(dump_formats) - 1];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		*ret = &dump_formats[i];
+		if (text_equal(name, dump_formats[i].name))
+			return NULL;
+		names[i] = (char *)dump_formats[i].name;
+	}
 
 	_cleanup_free_ char *list = text_join(names, ARRAY_SIZE(names), ", ");
 
 	return error_hint(error_usage("dump has no format '%s'", name), "choose from: %s, html",
 			  list);
-}
-
-struct label label_create(char *text)
-{
-	size_t length = strlen(text);
-
-	text = xreallocarray(text, length + SHORT_LABEL, 1);
-	memset(text + length, 0, SHORT_LABEL);
-	return (struct label){ text, length };
-}
-
-void dump_quoted(struct dump *dump, const char *text, char *(*quote)(const char *text))
-{
-	_cleanup_free_ char *quoted = quote(text);
-
-	output_string(dump->out, quoted);
-}
-
-const char *dump_property(const struct dump *dump, const char *key)
-{
-	return catalog_text(dump->catalog, key) ?: "";
-}
-
-void dump_call_tree(struct dump *dump, struct call_tree *tree)
-{
-	call_tree_init(tree, dump->selection,
-		       (struct tree_options){ TREE_MERGED, dump->options->nest_fibers,
-					      .no_self_extremes = true });
-}
-
-const char *dump_note_text(struct dump *dump, const struct event *note)
-{
-	struct values values = note_values(&dump->catalog->types, note);
-
-	dump->text.count = 0;
-	if (note->kind == EVENT_POINT)
-		point_format_fields(&dump->text, values, dump->selection->notes.style);
-	else
-		values_format(&dump->text, values, dump->selection->notes.style);
-	return (char *)dump->text.items;
 }
 
 void dump_trace(struct selection *selection, const struct dump_format *format,

@@ -22,6 +22,9 @@ struct dump_format {
 	bool is_of_tree; // it needs no events
 };
 
+// Ends with a zeroed row.
+extern const struct dump_format dump_formats[];
+
 // By its name; with none, by the suffix of `path`; with neither, or an unknown suffix, the raw one.
 struct error *dump_format_find(const char *name, const char *path, const struct dump_format **ret);
 

@@ -28,28 +28,25 @@ char *flow_spell(enum probe_format format, const char *name)
 	return spellers[format](name);
 }
 
-// Left-aligned, and followed by the separator.
-static char *put_column(char *at, uint64_t value, size_t width, char separator)
+// Ends the text from `start` to `end` as a left-aligned column, with its separator.
+static char *end_column(const char *start, char *end, size_t width, char separator)
 {
-	char *end = format_decimal(at, value, 1);
-
-	while (end < at + width)
+	while (end < start + width)
 		*end++ = ' ';
 	*end++ = separator;
 	return end;
 }
 
+static char *put_column(char *at, uint64_t value, size_t width, char separator)
+{
+	return end_column(at, format_decimal(at, value, 1), width, separator);
+}
+
 static char *put_microseconds(char *at, uint64_t time, size_t width, char separator)
 {
-	char *end = format_decimal(at, time / NS_PER_US, 1);
+	char *end = put_literal(format_decimal(at, time / NS_PER_US, 1), ".");
 
-	*end++ = '.';
-	for (unsigned digit = 100; digit; digit /= 10)
-		*end++ = (char)('0' + time / digit % 10);
-	while (end < at + width)
-		*end++ = ' ';
-	*end++ = separator;
-	return end;
+	return end_column(at, format_three_digits(end, time % NS_PER_US), width, separator);
 }
 
 // Up to the indentation, or the depth.

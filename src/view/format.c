@@ -63,6 +63,18 @@ char *format_duration(char *at, uint64_t nanoseconds, bool color)
 	return mempcpy(at, units[unit].plain, 3);
 }
 
+char *format_nonzero_duration(char *at, uint64_t nanoseconds, bool color)
+{
+	return nanoseconds ? format_duration(at, nanoseconds, color) :
+			     (char *)memset(at, ' ', DURATION_WIDTH) + DURATION_WIDTH;
+}
+
+const char *duration_text(char *room, uint64_t nanoseconds)
+{
+	*format_duration(room, nanoseconds, false) = 0;
+	return room + strspn(room, " ");
+}
+
 char *format_timestamp(char *at, uint64_t nanoseconds)
 {
 	unsigned fraction = nanoseconds % NS_PER_SECOND;

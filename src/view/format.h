@@ -31,6 +31,12 @@ static inline char *format_three_digits(char *at, unsigned value)
 // " 12.345 us", in DURATION_WIDTH columns.
 char *format_duration(char *at, uint64_t nanoseconds, bool color);
 
+// The same, but blank for 0.
+char *format_nonzero_duration(char *at, uint64_t nanoseconds, bool color);
+
+// "12.345 us", for a sentence. Unlike the others, it gives a string, somewhere in `room`.
+const char *duration_text(char *room, uint64_t nanoseconds);
+
 // "    12345.123456789", in TIMESTAMP_WIDTH columns.
 char *format_timestamp(char *at, uint64_t nanoseconds);
 

@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "view/format.h"
 #include "view/graph_lines.h"
+#include "view/graph_tasks.h"
 
-// Each node of a tree adds a path as long as its depth to the inverted tree.
-enum { CALLER_LEVELS = 100, ALL_CALLER_LEVELS = 3 };
+enum { ALL_CALLER_LEVELS = 3 };
 
 struct graph_job {
 	struct selection *selection;
@@ -203,12 +203,17 @@ static struct error *print_diff(struct graph_job jobs[2], struct drawing drawing
 	return NULL;
 }
 
+static struct error *choose_fields(const struct graph_options *options, uint32_t *chosen)
+{
+	return options->tasks ? graph_tasks_choose_fields(options->fields, chosen) :
+				drawing_choose_fields(options->fields, chosen);
+}
+
 struct error *graph_check(const struct graph_options *options)
 {
 	uint32_t chosen;
 
-	return options->tasks ? graph_tasks(NULL, options, NULL) :
-				drawing_choose_fields(options->fields, &chosen);
+	return choose_fields(options, &chosen);
 }
 
 struct error *graph(struct selection *selection, struct selection *other,
@@ -217,9 +222,11 @@ struct error *graph(struct selection *selection, struct selection *other,
 	struct graph_job jobs[] = { { selection, options }, { other, options } };
 	struct drawing drawing = { .selection = selection };
 
-	if (options->tasks)
-		return graph_tasks(selection, options, out);
-	TRY(drawing_choose_fields(options->fields, &drawing.chosen));
+	TRY(choose_fields(options, &drawing.chosen));
+	if (options->tasks) {
+		graph_tasks_print(selection, drawing.chosen, out);
+		return NULL;
+	}
 	if (drawing_has_self_extremes(&drawing)) {
 		TRY(summary_check_unfiltered(selection, "the extremes of self time"));
 		TRY(summary_check_unfiltered(other, "the extremes of self time"));

@@ -18,7 +18,3 @@ struct error *graph_check(const struct graph_options *options);
 // `other` is the trace to compare with, or NULL.
 struct error *graph(struct selection *selection, struct selection *other,
 		    const struct graph_options *options, struct output *out);
-
-// graph --task. Without a selection, this only checks the options.
-struct error *graph_tasks(struct selection *selection, const struct graph_options *options,
-			  struct output *out);

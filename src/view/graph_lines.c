@@ -44,12 +44,6 @@ struct error *drawing_choose_fields(const char *text, uint32_t *chosen)
 	return fields_parse(FIELD_TABLE(fields), text, (1U << ARRAY_SIZE(fields)) - 1, chosen);
 }
 
-char *format_nonzero_duration(char *at, uint64_t nanoseconds, bool color)
-{
-	return nanoseconds ? format_duration(at, nanoseconds, color) :
-			     (char *)memset(at, ' ', DURATION_WIDTH) + DURATION_WIDTH;
-}
-
 static const struct field *first_field(uint32_t chosen)
 {
 	return &fields[__builtin_ctz(chosen)];

@@ -5,6 +5,10 @@
 #include "base/output.h"
 #include "view/fields.h"
 
+// How far the callers of one function are followed: each node of a tree adds a path as long as its
+// depth to the inverted tree.
+enum { CALLER_LEVELS = 100 };
+
 struct drawing {
 	struct selection *selection;
 	uint32_t chosen; // a bit for each field
@@ -27,6 +31,3 @@ char *graph_field_format(char *at, size_t field, const struct drawing *drawing,
 			 const struct call_node *node, bool color);
 
 void drawing_print(const struct drawing *drawing, const struct call_node *root, struct output *out);
-
-// A duration in its column, which is blank for 0.
-char *format_nonzero_duration(char *at, uint64_t nanoseconds, bool color);

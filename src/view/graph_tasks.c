@@ -1,11 +1,10 @@
-// graph --task: which process made which threads and processes.
+#include "view/graph_tasks.h"
+
 #include "analysis/placement.h"
 #include "analysis/threads.h"
 #include "base/bytes.h"
 #include "view/fields.h"
 #include "view/format.h"
-#include "view/graph.h"
-#include "view/graph_lines.h"
 
 enum { FIELD_SELF = 1, FIELD_TID = 2, PROCESS_INDENT = 6 };
 
@@ -104,16 +103,14 @@ static size_t next_task(const struct task *tasks, size_t number)
 	return tasks[number].next_sibling;
 }
 
-struct error *graph_tasks(struct selection *selection, const struct graph_options *options,
-			  struct output *out)
+struct error *graph_tasks_choose_fields(const char *text, uint32_t *chosen)
 {
-	uint32_t chosen = (1U << ARRAY_SIZE(fields)) - 1;
+	*chosen = (1U << ARRAY_SIZE(fields)) - 1;
+	return text ? fields_parse(FIELD_TABLE(fields), text, *chosen, chosen) : NULL;
+}
 
-	if (options->fields)
-		TRY(fields_parse(FIELD_TABLE(fields), options->fields, chosen, &chosen));
-	if (!selection)
-		return NULL;
-
+void graph_tasks_print(struct selection *selection, uint32_t chosen, struct output *out)
+{
 	_cleanup_thread_list_ struct thread_list threads;
 
 	thread_list_init(&threads, selection->trace, selection->streams);
@@ -150,5 +147,4 @@ struct error *graph_tasks(struct selection *selection, const struct graph_option
 		follows_process = task->parent && thread->is_process && !task->first_child;
 	}
 	output_string(out, "\n");
-	return NULL;
 }

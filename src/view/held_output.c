@@ -3,13 +3,12 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 enum { KEPT_BYTES = 64 << 10, PATIENCE_MS = 20, STANDARD_FILES = 3 };
 
@@ -89,15 +88,9 @@ static void restore(struct held_output *held, int fd)
 
 void held_output_reclaim(struct held_output *held)
 {
-	sigset_t all, before;
-
 	restore(held, STDIN_FILENO);
 	restore(held, STDOUT_FILENO);
-	// Signals are for the recorder's thread.
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	held->has_reader = pthread_create(&held->reader, NULL, keep_reading, held) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	held->has_reader = thread_start_without_signals(&held->reader, keep_reading, held);
 }
 
 char *held_output_last_line(struct held_output *held)

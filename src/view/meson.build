@@ -2,6 +2,7 @@ core_sources += files(
   'dump.c',
   'dump/chrome.c',
   'dump/folded.c',
+  'dump/formats.c',
   'dump/graphviz.c',
   'dump/mermaid.c',
   'dump/perfetto.c',
@@ -43,6 +44,7 @@ core_sources += files(
   'tui/replay_window.c',
   'tui/report_pane.c',
   'tui/scene.c',
+  'tui/text_pane.c',
   'tui/tui.c',
 )
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "view/report_columns.h"
+#include "view/report_kinds.h"
 
 static const struct {
 	const char *fields, *later_field;
@@ -76,8 +77,8 @@ static void side_deinit(struct side *side)
 	free(side->numbers);
 }
 
-static void add_rows(struct table *table, struct side *side, struct selection *selection,
-		     bool is_other, struct map *rows)
+// What the table needs, less what this trace cannot give. Warns of that, unless all was asked for.
+static unsigned settle_needs(const struct table *table, const struct selection *selection)
 {
 	unsigned needs = table_needs(table);
 	bool has_all = text_equal(table->options->fields ?: "", "all");
@@ -99,6 +100,14 @@ static void add_rows(struct table *table, struct side *side, struct selection *s
 			    selection->trace->path);
 		log_detail("`record -E linux:schedule` records them, or says why it cannot");
 	}
+	return needs;
+}
+
+static void add_rows(struct table *table, struct side *side, struct selection *selection,
+		     bool is_other, struct map *rows)
+{
+	unsigned needs = settle_needs(table, selection);
+
 	profile_init(&side->profile, selection,
 		     (struct profile_options){ needs & NEEDS_SPREADS, needs & NEEDS_HISTOGRAMS,
 					       table->options->count_inherited,
@@ -137,29 +146,14 @@ static void print_diff_source(const char *label, const struct trace *trace, stru
 	output_printf(out, "#  %s: %s\t(from %s)\n", label, path, command);
 }
 
-struct error *report_check(const struct report_options *options)
-{
-	_cleanup_table_ struct table table = {};
-
-	if (options->subject != REPORT_FUNCTIONS)
-		return report_threads(NULL, options, NULL);
-	return table_init(&table, options, false);
-}
-
-struct error *report(struct selection *selection, struct selection *other,
-		     const struct report_options *given, struct output *out)
+static struct error *report_functions(struct selection *selection, struct selection *other,
+				      const struct report_options *given, struct output *out)
 {
 	_cleanup_(side_deinit) struct side base = {}, compared = {};
 	_cleanup_table_ struct table table = {};
 	_cleanup_map_ struct map rows = {}; // by name, which stays the same when a function moves
 	struct report_options options = *given;
 
-	if (options.subject != REPORT_FUNCTIONS || options.histogram)
-		TRY(summary_check_unfiltered(selection, "threads and histograms"));
-	if (options.subject != REPORT_FUNCTIONS)
-		return report_threads(selection, &options, out);
-	if (options.histogram)
-		return report_histogram(selection, &options, out);
 	if (options.sort_column < 0)
 		options.sort_column = options.classic && options.policy.full ? 0 : 2;
 	if (options.average && options.fields && *options.fields != '+')
@@ -190,4 +184,25 @@ struct error *report(struct selection *selection, struct selection *other,
 	output_flush(out); // so that the gate's warnings follow the table
 	return report_gate((struct profiled){ selection, &base.profile },
 			   (struct profiled){ other, &compared.profile }, options.limits);
+}
+
+struct error *report_check(const struct report_options *options)
+{
+	_cleanup_table_ struct table table = {};
+
+	if (options->subject != REPORT_FUNCTIONS)
+		return report_threads_check(options);
+	return table_init(&table, options, false);
+}
+
+struct error *report(struct selection *selection, struct selection *other,
+		     const struct report_options *options, struct output *out)
+{
+	if (options->subject != REPORT_FUNCTIONS || options->histogram)
+		TRY(summary_check_unfiltered(selection, "threads and histograms"));
+	if (options->subject != REPORT_FUNCTIONS)
+		return report_threads(selection, options, out);
+	if (options->histogram)
+		return report_histogram(selection, options, out);
+	return report_functions(selection, other, options, out);
 }

@@ -17,9 +17,6 @@ struct diff_policy {
 // "full,no-percent", for --diff-policy.
 struct error *parse_diff_policy(const char *text, struct diff_policy *policy);
 
-// "10%" gives 0.1, for --fail-above.
-struct error *parse_percentage(const char *text, double *share);
-
 struct report_options {
 	enum report_subject subject;
 	enum report_average average;

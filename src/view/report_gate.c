@@ -1,26 +1,12 @@
 // report --diff OTHER --fail-above: the regressions, as an error.
 #include <inttypes.h>
-#include <math.h>
 #include <sys/wait.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "view/format.h"
-#include "view/report_table.h"
+#include "view/report_kinds.h"
 
 enum { MOST_LISTED = 20, CHANGE_WIDTH = 8 };
-
-struct error *parse_percentage(const char *text, double *share)
-{
-	size_t digits = strspn(text, "0123456789.");
-	char *end;
-
-	*share = strtod(text, &end) / 100;
-	if (!digits || end != text + digits || !text_equal(end, "%") || !isfinite(*share))
-		return error_hint(error_usage("'%s' is not a percentage", text),
-				  "give a number and a percent sign, such as 10%%");
-	return NULL;
-}
 
 static char *describe_amount(const struct regression *regression, uint64_t amount)
 {
@@ -28,8 +14,7 @@ static char *describe_amount(const struct regression *regression, uint64_t amoun
 
 	if (regression->is_in_calls)
 		return xasprintf("%" PRIu64, amount);
-	*format_duration(time, amount, false) = 0;
-	return xstrdup(amount ? time + strspn(time, " ") : "0");
+	return xstrdup(amount ? duration_text(time, amount) : "0");
 }
 
 static struct error *list_regression(struct error *err, const struct regression *regression)

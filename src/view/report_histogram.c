@@ -6,7 +6,7 @@
 #include "base/quote.h"
 #include "base/text.h"
 #include "view/format.h"
-#include "view/report_table.h"
+#include "view/report_kinds.h"
 
 enum { MOST_BARS = 24, BAR_WIDTH = 40 };
 

@@ -15,11 +15,6 @@ static const int unit_widths[] = {
 	[UNIT_TIMESTAMP] = TIMESTAMP_WIDTH, [UNIT_TID] = 7,    [UNIT_CPUS] = 10,
 };
 
-#define for_each_chosen(column, table)                                    \
-	for (const struct column *column = (table)->columns;              \
-	     column < (table)->columns + (table)->column_count; column++) \
-		if ((table)->chosen & 1U << (column - (table)->columns))
-
 void table_deinit(struct table *table)
 {
 	array_free(&table->keys);
@@ -59,7 +54,8 @@ unsigned table_needs(const struct table *table)
 {
 	unsigned needs = 0;
 
-	for_each_chosen(column, table) needs |= column->needs;
+	for_each_chosen(column, table)
+		needs |= column->needs;
 	array_for_each(key, &table->keys)
 		needs |= *key == SORT_BY_NAME ? 0 : table->columns[*key].needs;
 	return needs;
@@ -144,8 +140,7 @@ static void print_difference(const struct table *table, const struct column *col
 	} else if (column->unit != UNIT_TIME && column->unit != UNIT_TIMESTAMP) {
 		sprintf(text, "%c%" PRIu64, sign, size);
 	} else if (size) {
-		*format_duration(duration, size, false) = 0;
-		sprintf(text, "%c%s", sign, duration + strspn(duration, " "));
+		sprintf(text, "%c%s", sign, duration_text(duration, size));
 	} else {
 		strcpy(text, "0 us");
 	}
@@ -264,14 +259,12 @@ static void print_aligned(const struct table *table, struct output *out)
 	const char *gap = table->is_diff ? "   " : "  ";
 
 	if (table->chosen) {
-		for_each_chosen(column, table)
-		{
+		for_each_chosen(column, table) {
 			output_string(out, gap);
 			print_heading_text(table, column, width_of(table, column), out);
 		}
 		output_printf(out, "%s%s\n", gap, table->name_heading);
-		for_each_chosen(column, table)
-		{
+		for_each_chosen(column, table) {
 			output_string(out, gap);
 			output_repeat(out, '=', width_of(table, column));
 		}
@@ -280,8 +273,7 @@ static void print_aligned(const struct table *table, struct output *out)
 		output_string(out, "\n");
 	}
 	array_for_each(row, &table->rows) {
-		for_each_chosen(column, table)
-		{
+		for_each_chosen(column, table) {
 			output_string(out, gap);
 			if (table->is_diff)
 				print_diff_cell(table, column, row, out);
@@ -304,15 +296,13 @@ static void print_bare_text(const struct column *column, const void *subject, co
 static void print_csv(const struct table *table, struct output *out)
 {
 	output_string(out, "#");
-	for_each_chosen(column, table)
-	{
+	for_each_chosen(column, table) {
 		print_heading_text(table, column, 0, out);
 		output_string(out, ",");
 	}
 	output_printf(out, "%s\n", table->name_heading);
 	array_for_each(row, &table->rows) {
-		for_each_chosen(column, table)
-		{
+		for_each_chosen(column, table) {
 			if (table->is_diff)
 				print_diff_cell(table, column, row, out);
 			else if (column->text)
@@ -375,8 +365,7 @@ static void print_json(const struct table *table, struct output *out)
 		_cleanup_free_ char *name = quote_json(row->name);
 
 		output_printf(out, "%s\n{\"name\":%s", row == table->rows.items ? "" : ",", name);
-		for_each_chosen(column, table)
-		{
+		for_each_chosen(column, table) {
 			output_printf(out, ",\"%s\":", column->name);
 			if (table->is_diff)
 				print_json_diff(column, row, out);

@@ -45,6 +45,11 @@ struct table {
 void table_deinit(struct table *table);
 #define _cleanup_table_ _cleanup_(table_deinit)
 
+#define for_each_chosen(column, table)                                    \
+	for (const struct column *column = (table)->columns;              \
+	     column < (table)->columns + (table)->column_count; column++) \
+		if ((table)->chosen & 1U << (column - (table)->columns))
+
 static inline struct field_table table_fields(const struct table *table)
 {
 	return (struct field_table){ table->columns, sizeof(struct column), table->column_count };
@@ -65,14 +70,3 @@ int column_width(const struct column *column);
 
 // Sorts the rows, and prints them.
 void table_print(struct table *table, struct output *out);
-
-// The reports by thread. Without a selection, these only check the options.
-struct error *report_threads(struct selection *selection, const struct report_options *options,
-			     struct output *out);
-
-struct error *report_histogram(struct selection *selection, const struct report_options *options,
-			       struct output *out);
-
-// An ERROR_REGRESSION that lists what got worse, or NULL.
-struct error *report_gate(struct profiled base, struct profiled other,
-			  struct regression_limits limits);

@@ -1,6 +1,7 @@
 // report --task, and its older form, report --threads.
 #include "analysis/profile.h"
 #include "analysis/threads.h"
+#include "view/report_kinds.h"
 #include "view/report_table.h"
 
 // The streams of one thread, summed.
@@ -70,14 +71,19 @@ static struct error *table_init(struct table *table, const struct report_options
 	return table_parse_keys(table, "tid", "name", NULL);
 }
 
+struct error *report_threads_check(const struct report_options *options)
+{
+	_cleanup_table_ struct table table = {};
+
+	return table_init(&table, options);
+}
+
 struct error *report_threads(struct selection *selection, const struct report_options *options,
 			     struct output *out)
 {
 	_cleanup_table_ struct table table = {};
 
 	TRY(table_init(&table, options));
-	if (!selection)
-		return NULL;
 
 	_cleanup_profile_ struct profile profile;
 	_cleanup_thread_list_ struct thread_list threads;

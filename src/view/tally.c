@@ -45,12 +45,8 @@ static int compare_sums(const void *left, const void *right)
 // Pads by characters, not bytes.
 static void print_padded(const char *text, size_t width, struct output *out)
 {
-	size_t characters = 0;
-
-	for (const char *at = text; *at; at++)
-		characters += (*at & 0xc0) != 0x80;
 	output_string(out, text);
-	output_repeat(out, ' ', subtract_or_zero(width, characters));
+	output_repeat(out, ' ', subtract_or_zero(width, text_count_characters(text)));
 }
 
 static void print_text(const struct layout *layout, const struct tally *rows, struct output *out)

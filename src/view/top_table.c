@@ -1,7 +1,5 @@
 #include "view/top_table.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 #include "view/format.h"
 
@@ -132,18 +130,12 @@ char *top_table_line(const struct top_table *top, const struct row *row, bool co
 {
 	struct buffer line = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+	for_each_chosen(column, &top->table) {
 		char cell[3 * FORMAT_BYTES];
 
-		if (!(top->table.chosen & 1U << i))
-			continue;
 		if (row)
-			*column_format(cell, &columns[i], row->subject, color) = 0;
-		else
-			snprintf(cell, sizeof(cell), "%*s", column_width(&columns[i]),
-				 columns[i].heading);
-		buffer_put_bytes(&line, cell, strlen(cell));
-		buffer_put_bytes(&line, "  ", 2);
+			*column_format(cell, column, row->subject, color) = 0;
+		buffer_printf(&line, "%*s  ", column_width(column), row ? cell : column->heading);
 	}
 	buffer_put_string(&line, row ? row->name : top->table.name_heading);
 	return (char *)line.items;

@@ -297,7 +297,7 @@ def test_mistakes_destroy_nothing(orchard):
     Path("link").symlink_to("callsight.data/events")
     before = counts()
     for line, status, words in [
-        ("--format=xml -o kept", 2, "choose from: raw, speedscope, chrome"),
+        ("--format=xml -o kept", 2, "choose from: raw, chrome, perfetto"),
         ("--chrome --sample-time=1us -o kept", 2, "--format=flame-graph"),
         ("--flame-graph --sample-time=soon -o kept", 2, "is not a time"),
         ("-d missing -o kept", 1, "cannot open the trace"),

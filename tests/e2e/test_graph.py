@@ -210,6 +210,16 @@ def test_html_is_the_same_text(command):
     assert ("<span style='color:green'>ms</span>" in page) == (command != "dump")
 
 
+@pytest.mark.parametrize("command", ["graph", "replay", "report", "dump", "calls", "flow"])
+def test_a_file_that_is_named_like_a_page_is_one(command):
+    write_hostile_names()
+    callsight(command, "-d", "callsight.data", "-o", "out.html")
+    page = Path("out.html").read_text()
+    assert page.startswith("<html>") and "<script>" not in page and "&lt;script&gt;" in page
+    callsight(command, "-d", "callsight.data", "-o", "out.html", "--format=normal")
+    assert Path("out.html").read_text() == callsight(command, "-d", "callsight.data").stdout
+
+
 def test_a_long_page_keeps_its_colors_whole(build):
     callsight("live", "--format=html", "-o", "page.html", workload(build), "calls=20000")
     page = Path("page.html").read_text()

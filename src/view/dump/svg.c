@@ -63,15 +63,13 @@ static void print_frame(struct dump *dump, const struct call_tree *tree,
 	double share = node->depth ? share_of(tree, node->numbers.total.sum) : 100;
 	char total[FORMAT_BYTES], self[FORMAT_BYTES];
 
-	*format_duration(total, node->numbers.total.sum, false) = 0;
-	*format_duration(self, node->numbers.self.sum, false) = 0;
 	output_printf(dump->out,
 		      "<svg x=\"%.6f%%\" y=\"%zu\" width=\"%.6f%%\" height=\"%d\"><title>%s\n"
 		      "%s (%.2f%%), self %s, %" PRIu64 " call%s</title>"
 		      "<rect width=\"100%%\" height=\"100%%\" fill=\"",
 		      share_of(tree, left), TOP_MARGIN + (rows - 1 - node->depth) * ROW_HEIGHT,
-		      share, ROW_HEIGHT, title, total + strspn(total, " "), share,
-		      self + strspn(self, " "), node->numbers.calls,
+		      share, ROW_HEIGHT, title, duration_text(total, node->numbers.total.sum),
+		      share, duration_text(self, node->numbers.self.sum), node->numbers.calls,
 		      node->numbers.calls == 1 ? "" : "s");
 	print_color(dump, node, name);
 	output_printf(dump->out, "\"/><text x=\"4\" y=\"13\">%s</text></svg>\n", name);

@@ -37,10 +37,10 @@ static void draw_rule(struct slot slot, const char *left, const char *title, con
 	_cleanup_buffer_ struct buffer text = {};
 	bool unicode = terminal_is_unicode();
 
-	append_text(&text, "%s%s", unicode ? left : "+", title);
+	buffer_printf(&text, "%s%s", unicode ? left : "+", title);
 	for (size_t used = 2 + strlen(title); used < slot.width; used++)
-		append_text(&text, "%s", unicode ? "─" : "-");
-	append_text(&text, "%s", unicode ? right : "+");
+		buffer_printf(&text, "%s", unicode ? "─" : "-");
+	buffer_printf(&text, "%s", unicode ? right : "+");
 	terminal_write(slot, (char *)text.items);
 }
 
@@ -73,7 +73,7 @@ static void draw_box(struct pane *pane, const char *title, const char *footer,
 
 static void erase_character(struct buffer *text)
 {
-	while (text->count && (text->items[--text->count] & 0xc0) == 0x80)
+	while (text->count && text_continues_character((char)text->items[--text->count]))
 		continue;
 }
 
@@ -90,7 +90,7 @@ char *dialog_ask(struct pane *pane, const char *question)
 			erase_character(&answer);
 		else if (key == CONTROL('U'))
 			answer.count = 0;
-		append_text(&answer, "%.*s", size <= sizeof(bytes) ? (int)size : 0, bytes);
+		buffer_printf(&answer, "%.*s", size <= sizeof(bytes) ? (int)size : 0, bytes);
 		if (key == PRESSED_ENTER)
 			return (char *)take_ptr(answer.items);
 

@@ -6,8 +6,7 @@
 #include "view/graph_lines.h"
 #include "view/tui/dialogs.h"
 
-// Each call of a function adds a path as long as its depth to the tree of its callers.
-enum { CALLER_LEVELS = 100, BRANCH_WIDTH = 3 };
+enum { BRANCH_WIDTH = 3 };
 
 // A node's line, or the spacer before it.
 struct graph_row {
@@ -76,8 +75,8 @@ static void go_to(struct graph_pane *graph, const struct call_node *target)
 static void write_heading(struct pane *pane, struct buffer *text)
 {
 	for (uint32_t left = pane->scene->graph_fields; left; left &= left - 1)
-		append_text(text, "  %s", graph_field_heading(__builtin_ctz(left)));
-	append_text(text, "%s FUNCTION", text->count ? " :" : "");
+		buffer_printf(text, "  %s", graph_field_heading(__builtin_ctz(left)));
+	buffer_printf(text, "%s FUNCTION", text->count ? " :" : "");
 }
 
 // `node` is NULL for blanks.
@@ -92,10 +91,10 @@ static void write_columns(const struct graph_pane *graph, const struct call_node
 
 		if (node)
 			*graph_field_format(cell, __builtin_ctz(left), &drawing, node, true) = 0;
-		append_text(text, "  %*s", (int)strlen(graph_field_heading(__builtin_ctz(left))),
-			    cell);
+		buffer_printf(text, "  %*s", (int)strlen(graph_field_heading(__builtin_ctz(left))),
+			      cell);
 	}
-	append_text(text, "%s", text->count ? " :" : "");
+	buffer_printf(text, "%s", text->count ? " :" : "");
 }
 
 static void write_branches(const struct graph_pane *graph, struct graph_row row,
@@ -120,18 +119,18 @@ static void write_branches(const struct graph_pane *graph, struct graph_row row,
 			array_push(&pieces, is_last(graph, at) ? "  " : trunk[unicode]);
 	}
 	line->indent = 1 + BRANCH_WIDTH * pieces.count;
-	append_text(&line->body, STYLE_GRAY);
+	buffer_printf(&line->body, STYLE_GRAY);
 	while (pieces.count) {
 		const char *piece = pieces.items[--pieces.count];
 
 		array_push(&line->body, ' ');
-		buffer_put_bytes(&line->body, piece, strlen(piece));
+		buffer_put_text(&line->body, piece);
 	}
 	if (graph->folded[row.node] && !row.is_spacer)
-		append_text(&line->body, STYLE_RESET "%s", fold[unicode]);
+		buffer_printf(&line->body, STYLE_RESET "%s", fold[unicode]);
 	else
-		append_text(&line->body, "%s" STYLE_RESET,
-			    hangs && !row.is_spacer ? twig[unicode] : " ");
+		buffer_printf(&line->body, "%s" STYLE_RESET,
+			      hangs && !row.is_spacer ? twig[unicode] : " ");
 	array_free(&pieces);
 }
 
@@ -147,15 +146,15 @@ static void write_line(struct pane *pane, size_t index, struct pane_line *line)
 	if (row.is_spacer)
 		return;
 	if (is_title) {
-		append_text(&line->body,
-			    "========== %s ==========", row.node ? "Call Graph" : "Back-trace");
+		buffer_printf(&line->body,
+			      "========== %s ==========", row.node ? "Call Graph" : "Back-trace");
 		return;
 	}
-	append_text(&line->body, "(%" PRIu64 ") ", node->numbers.calls);
+	buffer_printf(&line->body, "(%" PRIu64 ") ", node->numbers.calls);
 	if (node->depth)
 		append_name(&line->body, pane->scene, node->function);
 	else
-		append_text(&line->body, "%s", graph->program);
+		buffer_printf(&line->body, "%s", graph->program);
 }
 
 static uint32_t function_at(struct pane *pane, size_t index)

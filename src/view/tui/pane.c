@@ -34,8 +34,8 @@ static struct pane_line make_line(struct pane *pane, size_t index)
 {
 	struct pane_line line = {};
 
-	append_text(&line.columns, "%s", "");
-	append_text(&line.body, "%s", "");
+	buffer_printf(&line.columns, "%s", "");
+	buffer_printf(&line.body, "%s", "");
 	if (index < pane->count)
 		pane->type->write_line(pane, index, &line);
 	return line;
@@ -213,39 +213,4 @@ uint32_t pane_function(struct pane *pane)
 				    NO_FUNCTION;
 
 	return function == NO_FUNCTION ? function : pane->scene->namesakes[function];
-}
-
-struct text_pane {
-	struct pane pane;
-	const char *heading;
-	struct strings lines;
-};
-
-static void write_text_heading(struct pane *pane, struct buffer *text)
-{
-	append_text(text, "%s", ((struct text_pane *)pane)->heading);
-}
-
-static void write_text_line(struct pane *pane, size_t index, struct pane_line *line)
-{
-	append_text(&line->body, "%s", ((struct text_pane *)pane)->lines.items[index]);
-}
-
-static void text_pane_deinit(struct pane *pane)
-{
-	strings_deinit(&((struct text_pane *)pane)->lines);
-}
-
-struct pane *text_pane_create(struct scene *scene, const char *heading, struct strings lines)
-{
-	static const struct pane_type type = { "trace", write_text_heading, write_text_line,
-					       text_pane_deinit };
-	struct text_pane *text = xcalloc(1, sizeof(*text));
-
-	*text = (struct text_pane){
-		{ &type, scene, text_printable(scene->selection->trace->path), lines.count },
-		heading,
-		lines,
-	};
-	return &text->pane;
 }

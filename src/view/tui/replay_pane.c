@@ -85,14 +85,15 @@ static void follow_cursor(struct pane *pane)
 
 static void write_heading(struct pane *pane, struct buffer *text)
 {
-	append_text(text, "%s", *replay_of(pane)->heading ? replay_of(pane)->heading : "FUNCTION");
+	buffer_printf(text, "%s",
+		      *replay_of(pane)->heading ? replay_of(pane)->heading : "FUNCTION");
 }
 
 static void append_value(struct buffer *text, const struct scene *scene, const char *before,
 			 const char *value, const char *after)
 {
-	append_text(text, "%s%s%s" STYLE_RESET "%s", before,
-		    scene_text_matches(scene, value) ? STYLE_MATCH : "", value, after);
+	buffer_printf(text, "%s%s%s" STYLE_RESET "%s", before,
+		      scene_text_matches(scene, value) ? STYLE_MATCH : "", value, after);
 }
 
 static void write_line(struct pane *pane, size_t index, struct pane_line *written)
@@ -103,9 +104,9 @@ static void write_line(struct pane *pane, size_t index, struct pane_line *writte
 		&pane->scene->selection->trace->catalog.functions.items[line->function];
 	struct buffer *body = &written->body;
 
-	append_text(&written->columns, "%s", replay_of(pane)->columns.items[index]);
+	buffer_printf(&written->columns, "%s", replay_of(pane)->columns.items[index]);
 	written->indent = 2 * line->level;
-	append_text(body, "%*s", (int)written->indent, "");
+	buffer_printf(body, "%*s", (int)written->indent, "");
 	if (line->kind == REPLAY_COMMENT) {
 		append_value(body, pane->scene, "/* ", line->text, " */");
 		return;
@@ -120,10 +121,10 @@ static void write_line(struct pane *pane, size_t index, struct pane_line *writte
 		return;
 	}
 	if (line->kind == REPLAY_CLOSE) {
-		append_text(body, "}");
+		buffer_printf(body, "}");
 		if (line->result)
 			append_value(body, pane->scene, " = ", line->result, ";");
-		append_text(body, STYLE_GRAY " /* %s */", name);
+		buffer_printf(body, STYLE_GRAY " /* %s */", name);
 		return;
 	}
 	append_name(body, pane->scene, line->function);
@@ -131,7 +132,7 @@ static void write_line(struct pane *pane, size_t index, struct pane_line *writte
 		append_value(body, pane->scene, "(", line->text ?: "", ")");
 	if (line->result)
 		append_value(body, pane->scene, " = ", line->result, "");
-	append_text(body, "%s", line->kind == REPLAY_OPEN ? " {" : ";");
+	buffer_printf(body, "%s", line->kind == REPLAY_OPEN ? " {" : ";");
 }
 
 static uint32_t function_at(struct pane *pane, size_t index)
@@ -148,7 +149,7 @@ static bool seek(struct replay_pane *replay, struct line_place place, int direct
 	struct pane *pane = &replay->pane;
 	struct line_place top = pane->count ? replay->window.lines.items[pane->top].place : place;
 
-	scene_say_busy(pane->scene, "reading...  (Esc stops)");
+	say_busy("reading...  (Esc stops)");
 
 	enum seek_result result = replay_window_seek(&replay->window, &place, direction, test);
 
@@ -348,10 +349,9 @@ bool replay_pane_show_slowest(struct pane *pane, uint32_t function)
 		if (!profile->rows[i].calls ||
 		    call.namesakes[profile->rows[i].function] != function)
 			continue;
-		*format_duration(duration, spread->most, false) = 0;
 		scene_say(pane->scene, "the slowest call of %s: %s",
 			  selection_name(pane->scene->selection, function),
-			  duration + strspn(duration, " "));
+			  duration_text(duration, spread->most));
 		return seek(replay_of(pane), (struct line_place){ spread->most_start, 0 }, 1,
 			    (struct line_test){ is_call_of, &call }, "that call has no line");
 	}

@@ -42,17 +42,16 @@ static void write_heading(struct pane *pane, struct buffer *text)
 {
 	const struct table *table = &report_of(pane)->table;
 
-	for (uint32_t left = table->chosen; left; left &= left - 1) {
-		const struct column *column = &table->columns[__builtin_ctz(left)];
+	for_each_chosen(column, table) {
+		bool is_key = table->keys.items[0] == column - table->columns;
 		_cleanup_free_ char *heading =
-			xasprintf("%s%s", table->keys.items[0] == __builtin_ctz(left) ? "*" : "",
-				  column->heading);
+			xasprintf("%s%s", is_key ? "*" : "", column->heading);
 
 		for (char *at = heading; *at; at++)
 			*at = (char)toupper(*at);
-		append_text(text, "%*s", column_width(column) + 2, heading);
+		buffer_printf(text, "%*s", column_width(column) + 2, heading);
 	}
-	append_text(text, " %cFUNCTION", table->keys.items[0] == SORT_BY_NAME ? '*' : ' ');
+	buffer_printf(text, " %cFUNCTION", table->keys.items[0] == SORT_BY_NAME ? '*' : ' ');
 }
 
 static uint32_t function_at(struct pane *pane, size_t index)
@@ -66,14 +65,13 @@ static void write_line(struct pane *pane, size_t index, struct pane_line *line)
 {
 	const struct table *table = &report_of(pane)->table;
 
-	for (uint32_t left = table->chosen; left; left &= left - 1) {
+	for_each_chosen(column, table) {
 		char cell[3 * FORMAT_BYTES];
 
-		*column_format(cell, &table->columns[__builtin_ctz(left)],
-			       table->rows.items[index].subject, true) = 0;
-		append_text(&line->columns, "  %s", cell);
+		*column_format(cell, column, table->rows.items[index].subject, true) = 0;
+		buffer_printf(&line->columns, "  %s", cell);
 	}
-	append_text(&line->columns, "  ");
+	buffer_printf(&line->columns, "  ");
 	append_name(&line->body, pane->scene, function_at(pane, index));
 }
 
@@ -104,7 +102,7 @@ static void meet_needs(struct report_pane *report, struct scene *scene)
 
 	if (profile->rows || !(table_needs(&report->table) & NEEDS_PLACEMENT))
 		return;
-	scene_say_busy(scene, "reading the scheduler's events...");
+	say_busy("reading the scheduler's events...");
 	profile_init(profile, scene->selection, (struct profile_options){ .placement = true });
 	scene->is_soiled = true;
 	for (size_t i = 0; profile->placed && i < profile->row_count; i++)

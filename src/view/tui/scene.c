@@ -1,15 +1,15 @@
+#include "view/tui/scene.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "analysis/late_sources.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "view/format.h"
-#include "view/tui/pane.h"
+#include "view/tui/terminal.h"
 
 void scene_deinit(struct scene *scene)
 {
@@ -24,7 +24,7 @@ void scene_deinit(struct scene *scene)
 const struct call_tree *scene_tree(struct scene *scene)
 {
 	if (!scene->has_tree) {
-		scene_say_busy(scene, "building the call graph...");
+		say_busy("building the call graph...");
 		call_tree_init(&scene->tree, scene->selection,
 			       (struct tree_options){ TREE_BY_PROGRAM,
 						      scene->options->nest_fibers });
@@ -36,7 +36,7 @@ const struct call_tree *scene_tree(struct scene *scene)
 const struct profile *scene_profile(struct scene *scene)
 {
 	if (!scene->profile.rows) {
-		scene_say_busy(scene, "counting calls...");
+		say_busy("counting calls...");
 		profile_init(&scene->profile, scene->selection,
 			     (struct profile_options){ .histograms = true,
 						       .count_inherited =
@@ -106,46 +106,24 @@ void scene_search(struct scene *scene, const char *text)
 			scene, selection_name(scene->selection, scene->namesakes[id]));
 }
 
-static char *format_text(const char *format, va_list arguments)
-{
-	char *text;
-
-	return must_have_memory(vasprintf(&text, format, arguments) < 0 ? NULL : text);
-}
-
 void scene_say(struct scene *scene, const char *format, ...)
 {
-	va_list arguments;
-
 	free(scene->message);
-	va_start(arguments, format);
-	scene->message = format_text(format, arguments);
-	va_end(arguments);
+	scene->message = FORMAT_ARGUMENTS(format);
 }
 
-void scene_say_busy(struct scene *scene, const char *text)
+void say_busy(const char *text)
 {
 	terminal_write((struct slot){ terminal_rows() - 1, 0, SIZE_MAX, .inverted = true }, text);
 	terminal_show(false);
-}
-
-void append_text(struct buffer *text, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	_cleanup_free_ char *added = format_text(format, arguments);
-	va_end(arguments);
-	buffer_put_string(text, added);
-	text->count--;
 }
 
 void append_name(struct buffer *text, const struct scene *scene, uint32_t function)
 {
 	bool found = scene->matches && scene->matches[function];
 
-	append_text(text, "%s%s%s", found ? STYLE_MATCH : "",
-		    selection_marked_name(scene->selection, function), found ? STYLE_RESET : "");
+	buffer_printf(text, "%s%s%s", found ? STYLE_MATCH : "",
+		      selection_marked_name(scene->selection, function), found ? STYLE_RESET : "");
 }
 
 char *capture_output(void (*print)(const void *subject, struct output *out), const void *subject)

@@ -1,8 +1,10 @@
+// --list-event: what -E can name.
 #include "base/log.h"
-#include "cli/commands.h"
+#include "cli/destination.h"
+#include "cli/recording.h"
 #include "record/kernel/listing.h"
 
-struct error *command_list_events(struct settings *settings)
+struct error *list_events(const struct settings *settings)
 {
 	_cleanup_strings_ struct strings lines = {};
 	struct output out;

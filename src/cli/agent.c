@@ -1,8 +1,8 @@
 // -p: `live` and `record` send their filters to a recording that runs, and start none.
-#include "cli/commands.h"
 #include "record/agent.h"
+#include "cli/recording.h"
 
-struct error *command_agent(struct settings *settings, int *status)
+struct error *send_to_agent(const struct settings *settings)
 {
 	struct orders orders = { settings->selection.filters, settings->selection.has_threshold,
 				 settings->has_trace };

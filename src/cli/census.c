@@ -1,12 +1,13 @@
-// calls, flow and objnew from events, where there are no probes: those of a saved trace, or of a
-// recording that is not kept.
+#include "cli/census.h"
+
 #include <sys/wait.h>
 
 #include "analysis/census.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/commands.h"
+#include "cli/analysis.h"
+#include "cli/recording.h"
 #include "record/interpreters.h"
 #include "view/flow_events.h"
 

@@ -1,10 +1,17 @@
+#include "cli/destination.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "analysis/fleet.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "record/directory.h"
 
 static pid_t pager;
 static int pager_input;
@@ -68,6 +75,88 @@ void open_output(const struct settings *settings, struct output *out)
 	signal(SIGPIPE, SIG_IGN);
 	output_init(out, fd, wants_color(settings));
 	out->is_on_screen = is_terminal;
+}
+
+const char *destination_file(const struct settings *settings)
+{
+	const char *path = settings->output_file;
+
+	return path && !text_equal(path, "-") ? path : NULL;
+}
+
+static bool is_file_of_any(const char *const *given, size_t count, const struct stat *file)
+{
+	_cleanup_strings_ struct strings paths = {};
+	bool is_found = false;
+
+	for (size_t i = 0; i < count; i++)
+		if (given[i])
+			fleet_list_traces(given[i], &paths);
+	array_for_each(path, &paths)
+		is_found |= directory_has_file(*path, file);
+	return is_found;
+}
+
+static struct error *cannot_create(const char *path)
+{
+	return error_hint(error_errno("cannot create %s", path),
+			  "give -o a file in a directory that you can write to");
+}
+
+struct error *check_destination(const struct settings *settings)
+{
+	const char *path = destination_file(settings);
+	struct stat status;
+
+	if (!path || command_is(settings, FOR_CONVERT))
+		return NULL;
+	if (stat(path, &status) == 0) {
+		errno = EISDIR;
+		return S_ISDIR(status.st_mode) || access(path, W_OK) < 0 ? cannot_create(path) :
+									   NULL;
+	}
+
+	_cleanup_free_ char *directory = path_directory(path);
+
+	return access(*directory ? directory : ".", W_OK | X_OK) < 0 ? cannot_create(path) : NULL;
+}
+
+static struct error *open_file(const struct settings *settings, const struct trace *trace,
+			       struct output *out)
+{
+	const char *path = settings->output_file;
+	struct stat status;
+
+	if (stat(path, &status) == 0 &&
+	    ((trace && directory_has_file(trace->path, &status)) ||
+	     is_file_of_any(settings->directories.items, settings->directories.count, &status) ||
+	     is_file_of_any(&settings->diff_directory, 1, &status)))
+		return error_hint(error_usage("%s is part of the trace", path),
+				  "give -o another file");
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+
+	if (fd < 0)
+		return cannot_create(path);
+	signal(SIGPIPE, SIG_IGN);
+	output_init(out, fd, settings->color == COLOR_ALWAYS);
+	out->path = path;
+	out->replaces = true;
+	return NULL;
+}
+
+struct error *open_destination(const struct settings *settings, const struct trace *trace,
+			       struct output *out)
+{
+	if (destination_file(settings))
+		TRY(open_file(settings, trace, out));
+	else
+		open_output(settings, out);
+	if (settings->html) {
+		out->color = settings->color != COLOR_NEVER;
+		output_begin_html(out);
+	}
+	return NULL;
 }
 
 struct error *close_output(struct output *out)
