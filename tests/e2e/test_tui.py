@@ -5,8 +5,9 @@ import time
 
 import pytest
 
-from harness import CALLSIGHT, callsight, need, run
+from harness import CALLSIGHT, callsight, counts, need, run
 from made_traces import SHOWN_NAMES, write_crowded_trace, write_events, write_hostile_trace
+from service import Service, service
 from trace_files import CUT, EXIT, catalog, chunk, write_trace
 
 STYLE = re.compile(r"\033\[([\d;]*)m")
@@ -245,6 +246,22 @@ def test_damage_is_said_once(screen):
         events.write(b"damage")
     screen.open(size=(140, 30)).shows("calls are missing")
     screen.press("R T / LOST Enter").is_on("LOST").press("q").shows("1 of its 5 chunks")
+
+
+def test_a_snapshot_of_a_ring(screen, build):
+    with Service("--ring", "128k", service(build)) as recording:
+        recording.do("churn 500000", "request 0")
+        snapshot = callsight("snapshot", recording.program).stdout.strip()
+        recording.finish()
+    kept = counts("-d", snapshot)["tiny"]
+    assert 1000 < kept < 500000
+    # The entries of the outer calls have left the ring.
+    screen.open("-d", snapshot).shows(r"\(0\) main").shows(r"\(0\) churn")
+    screen.press("R").shows(rf" {kept}  tiny$").press("/ handle_request Enter t")
+    screen.is_on(r"handle_request\(\) {").press("Home").is_on(r"\| main\(\) {")
+    screen.press("j j").is_on(r"churn\(\) {").press("Enter").is_on(r"} /\* churn \*/")
+    screen.press("Enter").is_on(r"churn\(\) {").press("End I").shows("dropped +: the first")
+    assert "missing" not in screen.press("q").shows("ended with 0").text()
 
 
 def test_mistakes(screen, small_trace):

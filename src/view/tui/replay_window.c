@@ -103,6 +103,7 @@ static inline bool make_line(const struct line_reader *reader, const struct step
 	}
 	line->kind = kind == EVENT_ENTRY ? REPLAY_OPEN : REPLAY_CLOSE;
 	line->function = step->call->function;
+	line->start = step->call->start;
 	line->duration = step->event->time - step->call->start + call_age(step->call);
 	line->has_duration = kind == EVENT_EXIT &&
 			     (line->duration || step->call->kind != EVENT_INHERIT);

@@ -23,6 +23,7 @@ struct replay_line {
 	size_t level;
 	uint64_t duration;
 	bool has_duration;
+	uint64_t start; // of a call, in the trace: one that encloses a ring's events began earlier
 	uint64_t caller_start; // the latest that its caller can have begun
 	char *text; // the arguments, or the comment; may be NULL
 	char *result; // may be NULL
