@@ -15,9 +15,11 @@ from pathlib import Path
 
 import roff
 
-# Where a command is described, if that is not under its own name in commands.md.
+# Where a command is described, if that is not under its own name in commands.md. A place is a
+# file, a section as in a link, or with a bare "#" what comes before the file's first section.
 DESCRIPTIONS = {
-    "": ["commands.md#option-files", "commands.md#output"],
+    "": ["commands.md#", "commands.md#option-files", "commands.md#output",
+         "commands.md#exit-status"],
     "graph": ["graph.md"],
     "dump": ["exports.md"],
     "tui": ["interactive.md#on-the-terminal"],
@@ -49,11 +51,12 @@ class Manual:
 
     def text(self, place: str) -> tuple[str, str]:
         """The heading of a file or of a section, and what is under it."""
-        name, _, anchor = place.partition("#")
-        text = (self.docs / name).read_text(encoding="utf-8")
+        name, mark, anchor = place.partition("#")
+        text = roff.unfenced((self.docs / name).read_text(encoding="utf-8"))
         for match in re.finditer(r"^(#+) (.*)\n", text, re.MULTILINE):
             if anchor in ("", anchor_of(match[2])):
-                body = re.split(rf"^#{{1,{len(match[1])}}} ", text[match.end():], 1, re.MULTILINE)
+                level = 2 if mark and not anchor else len(match[1])
+                body = re.split(rf"(?m)^#{{1,{level}}} ", text[match.end():], maxsplit=1)
                 return match[2], body[0]
         sys.exit(f"pages.py: docs/{place} is gone; mend DESCRIPTIONS")
 
@@ -79,8 +82,7 @@ class Manual:
                 return reference(found)
 
             heading, body = self.text(place)
-            titled = number or page == "callsight.1"
-            yield from roff.convert(f"# {heading}\n\n{body}" if titled else body, resolve)
+            yield from roff.convert(f"# {heading}\n\n{body}" if number else body, resolve)
 
     def command(self, page: str, others: set[str]) -> Iterator[str]:
         name = page.removesuffix(".1").partition("-")[2]

@@ -2,11 +2,13 @@
 cells are sentences."""
 
 import re
+import textwrap
 from collections.abc import Callable, Iterator
 
 INLINE = re.compile(r"`([^`]+)`|\*\*(.+?)\*\*|!?\[((?:[^\]`]|`[^`]*`)*)\]\(([^)]+)\)")
 ITEM = re.compile(r"(-|\d+\.) ")
 CELL_END = re.compile(r"(?<!\\)\|")
+FENCED = re.compile(r"^```\w*\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
 
 # From the target of a link to the page that holds it, or to None if this one does.
 Resolver = Callable[[str], str | None]
@@ -54,6 +56,11 @@ def table(lines: list[str], resolve: Resolver) -> Iterator[str]:
         said = [f"{title}: {cell}" if title and len(cells) > 1 else cell
                 for title, cell in zip(heading[1:], cells) if cell]
         yield "\n.br\n".join(map(line_of, said)) or r"\&"
+
+
+def unfenced(markdown: str) -> str:
+    """Indents each fenced example, so that no line of it is taken for a heading or for prose."""
+    return FENCED.sub(lambda match: textwrap.indent(match[1], "    "), markdown)
 
 
 def blocks(markdown: str) -> Iterator[list[str]]:

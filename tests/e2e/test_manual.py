@@ -40,18 +40,42 @@ def test_help_fits_on_one_screen_and_has_examples(command):
         assert callsight(command, "-h", *shlex.split(example)[1:]).stdout == short
 
 
+def rendered(page):
+    return re.sub(".\b", "", run(need("mandoc"), "-Tutf8", "-Owidth=1000", page).stdout)
+
+
 def test_a_man_page_for_each_command_has_all_its_options():
     pages = sorted((BUILD / "manual").glob("*.[17]"))
     assert not run(need("mandoc"), "-Tlint", "-Wwarning", *pages, status=None).stdout
     for command in COMMANDS:
-        text = run("mandoc", "-Tascii", BUILD / "manual" / f"callsight-{command}.1").stdout
-        text = re.sub(".\b", "", text)
+        text = rendered(BUILD / "manual" / f"callsight-{command}.1")
         assert re.search(r"DESCRIPTION\n +\S", text)
         assert options_in(callsight(command, "--help").stdout) <= options_in(text)
     named = {name for page in pages for name in
              re.findall(r"(callsight[\\a-z0-9-]*)(?:\\fR)?\((\d)\)", page.read_text())}
     assert {f"{name}.{section}".replace("\\", "") for name, section in named} == \
         {page.name for page in pages}
+
+
+@pytest.mark.parametrize("document, page", [
+    ("graph", "graph.1"), ("exports", "dump.1"), ("scripts", "script.1"), ("network", "recv.1"),
+    ("uftrace-data", "convert.1"),
+    *((path.stem, f"{path.stem}.7") for path in DOCS
+      if (BUILD / "manual" / f"callsight-{path.stem}.7").exists()),
+])
+def test_a_man_page_has_all_the_text_and_examples_of_its_document(document, page):
+    def words(text):
+        return " ".join(re.findall(r"[A-Za-z0-9]+", text.replace("`", "")))
+
+    shown = rendered(BUILD / "manual" / f"callsight-{page}")
+    text = (ROOT / f"docs/{document}.md").read_text().split("\n", 1)[1]
+    examples = re.findall(r"^ {4,}(\S.*)", text, re.M)
+    examples += "".join(re.findall(r"^```\w+\n(.*?)^```", text, re.M | re.S)).splitlines()
+    assert {line.strip() for line in examples} <= {line.strip() for line in shown.splitlines()}
+    # A link gains the name of a page, and a cell that of its column.
+    prose = re.sub(r"(?m)^```.*|^\|.*\n\|-.*", "", text)
+    pieces, shown = re.split(r"\]\(\S*?\)|[|\n]", prose), words(shown)
+    assert not [piece for piece in pieces if words(piece) not in shown]
 
 
 @pytest.mark.parametrize("line, expected", [
