@@ -161,13 +161,42 @@ void examine_machine(struct findings *findings)
 			       "install tcl-dev, and build callsight again with -Dtcl=enabled"));
 }
 
-static void examine_java_agent(struct findings *findings, struct target *target, const char *topic)
+// What keeps our hooks out of a process of a language that has a way in.
+static struct error *check_way(struct target *target, const struct language *language)
 {
-	struct error *err = interpreter_check_built(interpreter_with_id(LANGUAGE_JAVA)) ?:
-				    java_way_check(target);
+	const struct interpreter *interpreter;
 
-	add(findings, err ? VERDICT_NO : VERDICT_YES, topic,
-	    err ?: error_new("through " JAVA_MEANS));
+	TRY(interpreter_named(language->name, &interpreter));
+	TRY(interpreter_check_built(interpreter));
+	if (language == &java_language)
+		return target->pid ? java_way_check(target) : NULL;
+	return target->pid ? check_permission(target->pid) ?: check_process(target, USE_LOADER) :
+			     check_cpu();
+}
+
+// Where probes fall short, the commands take the way in. Returns false if they cannot.
+static bool examine_way(struct findings *findings, const struct language *language,
+			struct target *target, const char *topic, const struct error *shortfall)
+{
+	bool is_java = language == &java_language;
+	struct error *err = check_way(target, language);
+
+	if (err && is_java && target->pid) {
+		add(findings, VERDICT_NO, topic, err);
+		return true;
+	}
+	if (err) {
+		error_free(err);
+		return false;
+	}
+
+	struct error *text = error_hint(error_new("through %s", language_way_means(language)),
+					"with --via=bpf: %s", shortfall->message);
+
+	for (size_t i = 0; i < shortfall->hint_count; i++)
+		text = error_hint(text, "  %s", shortfall->hints[i]);
+	add(findings, VERDICT_YES, topic, text);
+	return true;
 }
 
 static void examine_mode(struct findings *findings, const struct language *language,
@@ -176,17 +205,17 @@ static void examine_mode(struct findings *findings, const struct language *langu
 	struct probe_plan plan = { target, .config.mode = mode };
 	struct error *caveat = NULL;
 	struct error *err = feature_check("bpf") ?: language_plan(language, &plan, &caveat);
-	bool has_agent = target->pid && language == &java_language;
+	bool has_way = language_has_way(language);
 
-	if (has_agent && !err)
+	if (has_way && !err)
 		err = kernel_check_permission();
-	if (has_agent && err) {
-		error_free(err);
-		examine_java_agent(findings, target, topic);
+	if (has_way && (err || caveat) &&
+	    examine_way(findings, language, target, topic, err ?: caveat)) {
+		error_free(error_first(err, caveat));
 	} else if (err) {
 		// A program that has not started yet can still be given its switch.
 		add(findings, plan.points.count && !target->pid ? VERDICT_PARTLY : VERDICT_NO,
-		    topic, err);
+		    topic, error_first(err, caveat));
 	} else if (caveat) {
 		add(findings, VERDICT_PARTLY, topic, caveat);
 	} else {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import callsight, events, graph, run, table
+from harness import callsight, events, graph, need, run, table
 from running import LANGUAGES, SCENES, only, short
 
 
@@ -105,10 +105,17 @@ def verdicts(*operand):
 def test_doctor_on_a_process(stage):
     assert verdicts(stage.target("ruby").pid)["calls, flow"][0] == "yes"
     verdict, advice = verdicts(stage.target("ruby", NO_HOOK="1").pid)["calls, flow"]
-    assert verdict == "partly" and "TracePoint" in advice
+    assert verdict == "yes"
+    assert re.match("through its own hooks.*--via=bpf.*TracePoint", advice, re.S)
     java = verdicts(stage.target("java").pid)
     assert java["calls, flow"][0] == "yes"
-    assert java["objnew"] == ("yes", "through the Java agent")
+    assert java["objnew"][0] == "yes" and java["objnew"][1].startswith("through the Java agent\n")
+
+
+@pytest.mark.parametrize("program, means", [("java", "the Java agent"), ("ruby", "its own hooks")])
+def test_doctor_asks_no_switch_of_a_program_that_takes_our_hooks(program, means):
+    verdict, advice = verdicts(need(f"/usr/bin/{program}"))["calls, flow"]
+    assert verdict == "yes" and advice.startswith(f"through {means}")
 
 
 def test_doctor_on_a_program(stage, build, orchard):

@@ -37,6 +37,11 @@ bool language_has_way(const struct language *language)
 	return way_for(language);
 }
 
+const char *language_way_means(const struct language *language)
+{
+	return way_for(language)->means;
+}
+
 void announce_attachment(const struct record_options *options, const char *language,
 			 const char *means)
 {

@@ -13,6 +13,8 @@ struct error *choose_way(struct visit *visit);
 
 // Whether there is a way into a process of this language.
 bool language_has_way(const struct language *language);
+// What messages call that way.
+const char *language_way_means(const struct language *language);
 
 // What it means that callsight_join() gave this result.
 struct error *join_failure(const struct target *target, int result);
