@@ -67,6 +67,14 @@ def test_replay_layouts(both, orchard):
         assert ours[0] == theirs[0], options
 
 
+def test_the_listed_differences_of_replay(both, orchard):
+    both("record", orchard)
+    ours, theirs = both("replay --flat -F pick")
+    assert "(main)" in str(theirs) and "(main)" not in str(ours) and "(pick)" in str(ours)
+    ours, theirs = both("replay -t 1min")
+    assert not any(theirs) and ours == ["# DURATION     TID FUNCTION"]
+
+
 def test_each_field_color_and_unit(both, build):
     both("record --srcline", build("orchard.c", "-g", "-pg"))
     colors = "red green blue yellow magenta cyan bold gray".split()
