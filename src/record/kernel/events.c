@@ -111,6 +111,12 @@ bool event_rules_want_probes(const struct event_rules *rules)
 	return false;
 }
 
+void event_rules_give_up(struct event_rules *rules, bool of_kernel)
+{
+	array_for_each(rule, rules)
+		rule->matched |= rule->is_kernels == of_kernel;
+}
+
 void event_rules_warn_unmatched(const struct event_rules *rules)
 {
 	array_for_each(rule, rules) {

@@ -31,4 +31,6 @@ uint32_t event_rules_choose_scheduler(struct event_rules *rules,
 // After that: whether any rule may be meant for an SDT probe.
 bool event_rules_want_probes(const struct event_rules *rules);
 
+// So that none of that kind is said to match nothing, after a warning that says more.
+void event_rules_give_up(struct event_rules *rules, bool of_kernel);
 void event_rules_warn_unmatched(const struct event_rules *rules);

@@ -1,7 +1,5 @@
 // The events are opened for the recorder itself, switched off until an exec. The program inherits
 // them, so they cover it from its first instruction, and no other process on the machine.
-#include <fcntl.h>
-
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -16,16 +14,7 @@ enum {
 	// Scheduler events alone get this part. Every recording pays for locking the memory.
 	SCHEDULER_PART = 16,
 	MOST_SYMBOL_BYTES = 256 << 20,
-	MOST_PROBED_FILES = 64,
 };
-
-// Takes over the error. Returns whether there was none.
-static bool succeeds(struct error *err, const char *consequence)
-{
-	if (err)
-		log_as_warning(error_wrap(err, "%s", consequence));
-	return !err;
-}
 
 static struct error *open_tracepoint(struct kernel_feed *feed, const char *system, const char *name,
 				     uint32_t *id)
@@ -91,13 +80,6 @@ static void open_calls(struct kernel_feed *feed)
 		feed->router.kinds |= 1 << KERNEL_SYSCALL | 1 << KERNEL_SYSCALL_EXIT;
 }
 
-// So that none of them is said to match nothing, after a warning that says more.
-static void give_up_rules(struct kernel_feed *feed, bool of_kernel)
-{
-	array_for_each(rule, &feed->rules)
-		rule->matched |= rule->is_kernels == of_kernel;
-}
-
 static void open_tracepoints(struct kernel_feed *feed)
 {
 	_cleanup_strings_ struct strings events = {};
@@ -105,7 +87,7 @@ static void open_tracepoints(struct kernel_feed *feed)
 	size_t failures = 0;
 
 	if (!succeeds(tracefs_open(&feed->tracefs), "tracepoints are not recorded")) {
-		give_up_rules(feed, true);
+		event_rules_give_up(&feed->rules, true);
 		return;
 	}
 	tracefs_list_events(&feed->tracefs, &events);
@@ -126,36 +108,6 @@ static void open_tracepoints(struct kernel_feed *feed)
 		log_as_warning(failures > 1 ?
 				       error_hint(failure, "nor are %zu more", failures - 1) :
 				       failure);
-}
-
-static struct error *prepare_uprobes(struct kernel_feed *feed)
-{
-	TRY(tracefs_open(&feed->tracefs));
-	if (faccessat(feed->tracefs.directory, "uprobe_events", W_OK, AT_EACCESS) < 0)
-		return error_errno("cannot write to uprobe_events");
-	TRY(guardian_start(&feed->guardian, feed->tracefs.directory));
-	feed->probes = (struct probe_maker){ &feed->tracefs, &feed->guardian,
-					     !feed->request.options->no_probe_arguments };
-	return NULL;
-}
-
-static void prepare_probes(struct kernel_feed *feed)
-{
-	struct error *err = prepare_uprobes(feed);
-
-	if (!err)
-		return;
-	log_debug(LOG_MAIN, 1, "SDT probes are breakpoints: %s", err->message);
-	error_free(err);
-	if (feed->tracefs.formats ||
-	    succeeds(kernel_formats_create(sizeof(long), &feed->own_formats),
-		     "SDT probes are not recorded"))
-		feed->breakpoints =
-			(struct breakpoints){ feed->tracefs.formats ?: feed->own_formats,
-					      feed->rings,
-					      { feed->style.clock } };
-	else
-		give_up_rules(feed, false);
 }
 
 static uint64_t choose_buffer_size(const struct kernel_options *options, bool is_busy)
@@ -220,7 +172,7 @@ static bool open_events(struct kernel_feed *feed)
 	if (wants_tracepoints)
 		open_tracepoints(feed);
 	if (wants_probes)
-		prepare_probes(feed);
+		kernel_feed_prepare_probes(feed);
 	feed->decoder.formats = feed->names.formats = feed->tracefs.formats ?:
 							      feed->breakpoints.formats;
 	return true;
@@ -267,64 +219,4 @@ void kernel_feed_free(struct kernel_feed *feed)
 	tracefs_close(&feed->tracefs);
 	event_rules_deinit(&feed->rules);
 	free(feed);
-}
-
-// Returns what `probed_modules` has for it.
-static size_t define_probes(struct kernel_feed *feed, const char *path)
-{
-	struct probe_ids ids = {};
-
-	succeeds(probes_define(&feed->probes, &feed->rules, path, &ids),
-		 "some SDT probes are not recorded");
-	if (ids.count && feed->probed_files.count < MOST_PROBED_FILES) {
-		array_push(&feed->probed_files, ids);
-		return feed->probed_files.count + 1;
-	}
-	if (ids.count)
-		log_warning("the SDT probes of %s are not recorded: %d files have some already",
-			    path, MOST_PROBED_FILES);
-	array_free(&ids);
-	return 1;
-}
-
-static struct error *open_uprobes(struct kernel_feed *feed, struct loaded_file loaded,
-				  uint32_t module, struct kernel_process *process)
-{
-	struct event_style at_once = { feed->style.clock };
-
-	if (!map_get(&feed->probed_modules, module))
-		map_set(&feed->probed_modules, module, define_probes(feed, loaded.path));
-
-	size_t index = map_get(&feed->probed_modules, module) - 2;
-
-	if (index >= feed->probed_files.count || (process->probed_files & 1ULL << index))
-		return NULL;
-	process->probed_files |= 1ULL << index;
-	array_for_each(id, &feed->probed_files.items[index])
-		TRY(rings_add_process_event(feed->rings, event_of_tracepoint(at_once, *id),
-					    loaded.pid));
-	return NULL;
-}
-
-void kernel_feed_add_module(struct kernel_feed *feed, struct loaded_file loaded, uint32_t image,
-			    uint32_t module)
-{
-	if (!loaded.pid ||
-	    !(feed->probes.tracefs || feed->breakpoints.rings || feed->router.wants_every_thread))
-		return;
-	kernel_feed_collect(feed); // to learn what it has inherited
-
-	struct kernel_process *process = router_process(&feed->router, loaded.pid);
-	struct error *err = NULL;
-
-	process->image = image;
-	if (feed->probes.tracefs)
-		err = open_uprobes(feed, loaded, module, process);
-	else if (feed->breakpoints.rings)
-		err = breakpoints_set(&feed->breakpoints, &feed->rules, loaded, process);
-	// Each process that loads the file would fail in the same way.
-	if (err && feed->has_lacked_probes)
-		error_free(err);
-	else if (!succeeds(err, "some SDT probes are not recorded"))
-		feed->has_lacked_probes = true;
 }

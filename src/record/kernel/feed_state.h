@@ -1,6 +1,8 @@
-// What feed_setup.c, which asks the kernel for events, shares with feed.c, which takes them.
+// What feed_setup.c and feed_probes.c, which ask the kernel for events, share with feed.c, which
+// takes them.
 #pragma once
 
+#include "base/log.h"
 #include "record/kernel/feed.h"
 #include "record/kernel/graph.h"
 #include "record/kernel/probes.h"
@@ -34,3 +36,14 @@ struct kernel_feed {
 	struct kernel_names names;
 	struct router router;
 };
+
+// Once the rings are open, if any rule may be meant for an SDT probe.
+void kernel_feed_prepare_probes(struct kernel_feed *feed);
+
+// Warns of the error, and takes it over. Returns whether there was none.
+static inline bool succeeds(struct error *err, const char *consequence)
+{
+	if (err)
+		log_as_warning(error_wrap(err, "%s", consequence));
+	return !err;
+}

@@ -2,6 +2,7 @@ core_sources += files(
   'breakpoints.c',
   'events.c',
   'feed.c',
+  'feed_probes.c',
   'feed_setup.c',
   'graph.c',
   'guardian.c',
