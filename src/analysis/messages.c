@@ -102,25 +102,12 @@ void messages_deinit(struct messages *messages)
 	buffer_deinit(&messages->notes);
 }
 
-static size_t count_before(const struct messages *messages, uint64_t stream)
-{
-	size_t low = 0, high = messages->list.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (messages->list.items[middle].stream < stream)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 struct message_range messages_of(const struct messages *messages, uint32_t stream)
 {
-	struct message_range range = { count_before(messages, stream),
-				       count_before(messages, stream + 1UL) };
+	struct message_range range = {
+		stream ? array_count_up_to(&messages->list, stream, stream - 1) : 0,
+		array_count_up_to(&messages->list, stream, stream),
+	};
 
 	return range.next < range.end ? range : (struct message_range){};
 }

@@ -9,7 +9,7 @@
 #include "trace/format.h"
 #include "trace/uftrace/symbol_file.h"
 
-enum { LARGEST_SYMBOL_FILE = 1 << 30, PAGE_BYTES = 4096 };
+enum { LARGEST_SYMBOL_FILE = 1 << 30 };
 
 // What is known of one module.
 struct listing {
@@ -146,7 +146,7 @@ void outside_symbols_name_file(struct outside_symbols *outside, struct elf_file 
 {
 	struct listing listing = { .name = path_name(path),
 				   .build_id = file->build_id,
-				   .start = file->start / PAGE_BYTES * PAGE_BYTES };
+				   .start = symbol_file_base(file->start) };
 	size_t added = 0;
 
 	list_symbols(outside, &listing);
@@ -173,7 +173,7 @@ void outside_symbols_name_catalog(struct outside_symbols *outside, struct catalo
 		const struct module *module = &catalog->modules.items[id];
 		struct listing listing = { .name = path_name(module->path),
 					   .build_id = module->build_id,
-					   .start = module->start / PAGE_BYTES * PAGE_BYTES };
+					   .start = symbol_file_base(module->start) };
 		bool is_listed = false;
 
 		array_for_each(function, &catalog->functions) {

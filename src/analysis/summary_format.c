@@ -96,11 +96,7 @@ static void read_spread(struct bytes *bytes, struct spread *spread)
 	spread->most = bytes_bounded(bytes, INT64_MAX);
 	spread->least_start = bytes_bounded(bytes, INT64_MAX);
 	spread->most_start = bytes_bounded(bytes, INT64_MAX);
-
-	const void *squares = bytes_take(bytes, sizeof(spread->squares));
-
-	if (squares)
-		memcpy(&spread->squares, squares, sizeof(spread->squares));
+	bytes_copy(bytes, &spread->squares, sizeof(spread->squares));
 	bytes->failed |= !isfinite(spread->squares) || spread->least > spread->most;
 }
 

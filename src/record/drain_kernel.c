@@ -40,7 +40,7 @@ static void end_guest(struct drain *drain, struct kernel_thread *thread, uint64_
 
 	flush(drain, guest, until);
 	drain->converted.count = 0;
-	weaver_cut(&thread->weaver, &drain->converted);
+	weaver_cut(&thread->weaver, EVENT_CUT, &drain->converted);
 	guest->kernel = NULL;
 
 	struct events *events = drain_sift(drain, guest, 0);

@@ -1,5 +1,6 @@
 core_sources += files(
   'allocation.c',
+  'callsite.c',
   'catalog.c',
   'catalog_write.c',
   'chunk.c',

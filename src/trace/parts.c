@@ -1,6 +1,5 @@
 #include "trace/parts.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -15,8 +14,6 @@ struct trace_part {
 	int fd;
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static int compare_parts(const void *a, const void *b)
 {
 	return compare_values(((const struct trace_part *)a)->number,
@@ -25,7 +22,7 @@ static int compare_parts(const void *a, const void *b)
 
 void parts_open(struct trace *trace)
 {
-	_cleanup_(closedir_pointer) DIR *directory = opendir(trace->path);
+	_cleanup_closedir_ DIR *directory = opendir(trace->path);
 	uint64_t newest = trace->parts.count ? array_last(&trace->parts)->number : 0;
 	uint64_t offset = trace->parts.count ? trace->parts.items->offset : 0;
 

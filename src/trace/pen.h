@@ -62,3 +62,9 @@ static inline void pen_exit(struct pen *pen)
 	pen->next[-1].children += pen->time - pen->next->start;
 	pen->least = MIN(pen->least, pen->next);
 }
+
+static inline void pen_exit_outermost(struct pen *pen)
+{
+	*pen->op++ = EVENT_EXIT;
+	pen->least = --pen->next;
+}

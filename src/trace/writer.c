@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -265,24 +264,19 @@ static void forget_property(struct catalog *catalog, const char *key)
 
 void trace_writer_set(struct trace_writer *writer, const char *key, const char *format, ...)
 {
-	_cleanup_free_ char *value = NULL;
-	va_list arguments;
+	_cleanup_free_ char *value = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	int length = vasprintf(&value, format, arguments);
-	va_end(arguments);
 	write_new_functions(writer); // it may name one
 	if (writer->bounds)
 		forget_property(&writer->catalog, key);
-	catalog_set(&writer->catalog, key, must_have_memory(length < 0 ? NULL : value));
+	catalog_set(&writer->catalog, key, value);
 	catalog_write_property(array_last(&writer->catalog.properties),
 			       &writer->pending[FILE_META]);
 }
 
 void trace_writer_add_task_line(struct trace_writer *writer, const char *line)
 {
-	buffer_put_bytes(&writer->pending[FILE_TASKS], line, strlen(line));
-	buffer_put_bytes(&writer->pending[FILE_TASKS], "\n", 1);
+	buffer_printf(&writer->pending[FILE_TASKS], "%s\n", line);
 }
 
 struct error *trace_writer_flush(struct trace_writer *writer)

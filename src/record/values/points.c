@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "trace/callsite.h"
 
 static uint32_t add_point_type(struct trace_writer *writer, const char *name,
 			       struct value_type field, const char *const *fields)
@@ -45,23 +46,6 @@ static void add_reading_types(struct captures *captures, enum reading_kind kind)
 		fields[kind]);
 }
 
-static void add_callsite_type(struct captures *captures)
-{
-	struct trace_writer *writer = captures->options.writer;
-	struct type_member members[] = {
-		{ "callsite",
-		  trace_writer_add_type(writer,
-					&(struct value_type){ VALUE_UNSIGNED, FORMAT_HEXADECIMAL,
-							      sizeof(uint64_t) }) },
-		{ "from", trace_writer_add_type(writer, &(struct value_type){ VALUE_STRING,
-									      FORMAT_VERBATIM }) },
-	};
-
-	captures->callsite_type = trace_writer_add_type(
-		writer, &(struct value_type){ VALUE_STRUCT, .name = "callsite",
-					      .members = { members, ARRAY_SIZE(members) } });
-}
-
 void points_add_types(struct captures *captures)
 {
 	uint32_t wanted = captures->rules->filters->captures;
@@ -71,7 +55,7 @@ void points_add_types(struct captures *captures)
 			add_reading_types(captures, kind);
 	}
 	if (wanted & CAPTURE_CALLSITE)
-		add_callsite_type(captures);
+		captures->callsite_type = callsite_add_type(captures->options.writer);
 	if (captures->rules->filters->watches_cpu)
 		captures->watch_types[WATCH_CPU] = add_point_type(
 			captures->options.writer, "watch:cpu",

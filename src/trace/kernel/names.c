@@ -89,16 +89,8 @@ static uint32_t add_function(struct kernel_names *names, struct function functio
 static struct function describe_function(const struct kernel_names *names, uint64_t address)
 {
 	const struct kernel_symbol *symbols = names->symbols.items;
-	size_t after = 0;
+	size_t after = array_count_up_to(&names->symbols, address, address);
 
-	for (size_t end = names->symbols.count; after < end;) {
-		size_t middle = (after + end) / 2;
-
-		if (symbols[middle].address <= address)
-			after = middle + 1;
-		else
-			end = middle;
-	}
 	if (!after)
 		return (struct function){ xasprintf("<%" PRIx64 ">", address), address,
 					  .kind = FUNCTION_KERNEL };

@@ -308,10 +308,10 @@ void weaver_repeat_cpu(struct weaver *weaver)
 		array_push(&weaver->moves, (struct cpu_move){ weaver->time, weaver->cpu - 1 });
 }
 
-void weaver_cut(struct weaver *weaver, struct events *events)
+void weaver_cut(struct weaver *weaver, uint32_t kind, struct events *events)
 {
 	for (; weaver->open.count; weaver->open.count--)
-		events_append(events, weaver->time, EVENT_CUT, 0, 0);
+		events_append(events, weaver->time, kind, 0, 0);
 	weaver->cpu = 0;
 }
 

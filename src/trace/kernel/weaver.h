@@ -47,8 +47,8 @@ void weaver_trim(struct weaver *weaver, size_t most);
 // Has the point that names its CPU given once more. Earlier notes end here too.
 void weaver_repeat_cpu(struct weaver *weaver);
 
-// For a thread whose later events go into another stream. Appends the ends of its open calls.
-void weaver_cut(struct weaver *weaver, struct events *events);
+// For a thread whose later events go into another stream. Closes its open calls with `kind`.
+void weaver_cut(struct weaver *weaver, uint32_t kind, struct events *events);
 
 // Events up to this time need no weaving.
 static inline uint64_t weaver_quiet_until(const struct weaver *weaver)

@@ -38,3 +38,19 @@ enum uftrace_conduct uftrace_conduct_of(const char *name)
 	}
 	return UFTRACE_ORDINARY;
 }
+
+char *uftrace_safe_text(const char *text, const char *reserved)
+{
+	char *safe = xstrdup(*text ? text : "_");
+
+	for (char *at = safe; *at; at++) {
+		if (*at == '\n' || *at == '\r' || *at == '\t' || strchr(reserved, *at))
+			*at = '_';
+	}
+	return safe;
+}
+
+bool uftrace_takes_build_id(const char *id)
+{
+	return strlen(id) == 40 && strspn(id, "0123456789abcdef") == 40;
+}

@@ -99,3 +99,9 @@ extern const struct uftrace_counter_event uftrace_counter_events[];
 enum uftrace_conduct { UFTRACE_ORDINARY, UFTRACE_FORKS, UFTRACE_EXECS, UFTRACE_JUMPS };
 
 enum uftrace_conduct uftrace_conduct_of(const char *name);
+
+// Text for a line of a file, without what would end the line or is among `reserved`.
+char *uftrace_safe_text(const char *text, const char *reserved);
+
+// Whether a build id has the 40 digits that uftrace's files have room for.
+bool uftrace_takes_build_id(const char *id);

@@ -14,6 +14,8 @@ core_sources += files(
   'writer.c',
   'writer_info.c',
   'writer_names.c',
+  'writer_places.c',
+  'writer_points.c',
   'writer_scheduler.c',
   'writer_values.c',
 )

@@ -8,7 +8,7 @@
 #include "symbols/sites.h"
 
 // A program that is not position-independent lies below this, on every CPU that uftrace knows.
-enum { HIGHEST_FIXED_START = 0x10000000, PAGE_BYTES = 4096 };
+enum { HIGHEST_FIXED_START = 0x10000000 };
 
 void uftrace_modules_deinit(struct uftrace_modules *modules)
 {
@@ -85,9 +85,8 @@ static void list_symbol(struct uftrace_module *module, const struct symbol *symb
 {
 	if (symbol->name)
 		array_push(&module->symbols.symbols,
-			   (struct listed_symbol){ symbol->address - module->program->start /
-									     PAGE_BYTES *
-									     PAGE_BYTES,
+			   (struct listed_symbol){ symbol->address -
+							   symbol_file_base(module->program->start),
 						   symbol->size, symbol->name, type });
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "trace/callsite.h"
 #include "trace/note.h"
 
 void note_maker_deinit(struct note_maker *maker)
@@ -238,15 +239,15 @@ static const char *describe_callsite(struct note_maker *maker, struct uftrace_im
 	return (const char *)map_get(&maker->places, key);
 }
 
-static uint32_t add_callsite_type(struct note_maker *maker)
+// `counter` is the table's last row unless the event is one of those.
+static uint32_t add_event_type(struct note_maker *maker,
+			       const struct uftrace_counter_event *counter, uint64_t id)
 {
-	struct type_member members[] = {
-		{ "callsite",
-		  add_type(maker, (struct value_type){ VALUE_UNSIGNED, FORMAT_HEXADECIMAL, 8 }) },
-		{ "from", add_type(maker, (struct value_type){ VALUE_STRING, FORMAT_VERBATIM }) },
-	};
-
-	return add_point_type(maker, "callsite", members, ARRAY_SIZE(members));
+	if (counter->name)
+		return add_counter_type(maker, counter);
+	if (id == UFTRACE_EVENT_CALLSITE)
+		return callsite_add_type(maker->source->directory->writer);
+	return add_named_type(maker, id);
 }
 
 void note_maker_put_event(struct note_maker *maker, struct uftrace_image *image,
@@ -264,10 +265,7 @@ void note_maker_put_event(struct note_maker *maker, struct uftrace_image *image,
 	while (counter->name && counter->id != id)
 		counter++;
 	if (!map_get(&maker->point_types, id))
-		map_set(&maker->point_types, id,
-			counter->name		     ? add_counter_type(maker, counter) :
-			id == UFTRACE_EVENT_CALLSITE ? add_callsite_type(maker) :
-						       add_named_type(maker, id));
+		map_set(&maker->point_types, id, add_event_type(maker, counter, id));
 	note_begin(out, NOTE_POINT, map_get(&maker->point_types, id));
 	for (const char *const *field = counter->fields;
 	     *field && bytes_left(&payload) >= counter->size; field++)

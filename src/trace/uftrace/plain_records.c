@@ -3,7 +3,7 @@
 #include "trace/note.h"
 #include "trace/pen.h"
 
-enum { RECORD_BYTES = sizeof(struct uftrace_record), STEPS_WITH_VALUES = 3, PREFETCH_BYTES = 2048 };
+enum { STEPS_WITH_VALUES = 3, PREFETCH_BYTES = 2048 };
 
 enum payloads { HAS_NO_PAYLOADS, TAKES_PAYLOADS, SKIPS_PAYLOADS };
 
@@ -76,12 +76,6 @@ static inline size_t size_to_skip(const struct record_reader *reader,
 	return size == SIZE_MAX ? 0 : uftrace_padded(size, 8);
 }
 
-static inline void exit_outermost(struct pen *pen)
-{
-	*pen->op++ = EVENT_EXIT;
-	pen->least = --pen->next;
-}
-
 static _inlined_ const uint8_t *take(const struct record_reader *reader, struct pen *lent,
 				     size_t steps, size_t depth, uint64_t until,
 				     uint32_t *functions, bool is_big_endian,
@@ -134,7 +128,7 @@ static _inlined_ const uint8_t *take(const struct record_reader *reader, struct 
 		else if (likely(--depth))
 			pen_exit(&pen);
 		else
-			exit_outermost(&pen);
+			pen_exit_outermost(&pen);
 	}
 	*lent = pen;
 	return at;

@@ -6,7 +6,6 @@
 #include "base/file.h"
 
 enum {
-	RECORD_BYTES = sizeof(struct uftrace_record),
 	WINDOW_BYTES = 64 << 10,
 	MAPPING_BYTES = 2 << 20,
 };
@@ -243,4 +242,40 @@ bool record_reader_next(struct record_reader *reader, struct record *record)
 	if ((raw.word & UFTRACE_HAS_PAYLOAD) && record->kind != UFTRACE_LOST)
 		take_payload(reader, record);
 	return true;
+}
+
+// Passes over the plain records of calls that are at least so deep.
+static void skip_deeper(struct record_reader *reader, size_t depth)
+{
+	const uint8_t *at = reader->window.at;
+
+	for (; reader->window.end - at >= RECORD_BYTES; at += RECORD_BYTES) {
+		uint64_t word = record_at(reader->source->directory, at).word;
+
+		if ((word & (UFTRACE_MARK_MASK | UFTRACE_HAS_PAYLOAD)) != UFTRACE_MARK ||
+		    (word >> UFTRACE_DEPTH_SHIFT) % UFTRACE_DEPTHS < depth)
+			break;
+	}
+	if (at - reader->window.at > RECORD_BYTES)
+		reader->window.at = at - RECORD_BYTES;
+}
+
+uint64_t record_reader_look_ahead(const struct record_reader *reader, uint64_t most_bytes,
+				  size_t from, size_t to, uint32_t *functions)
+{
+	_cleanup_(record_reader_deinit) struct record_reader ahead;
+	uint64_t start = record_reader_position(reader);
+	struct record record;
+
+	record_reader_init(&ahead, reader->source, reader->task, reader->fd,
+			   MIN(reader->size, start + most_bytes), start);
+	ahead.time = reader->time;
+	while (to > from && record_reader_next(&ahead, &record) && ahead.image == reader->image) {
+		if (record.kind == UFTRACE_EXIT && record.depth < to && record.depth >= from)
+			functions[record.depth] = record.function;
+		if (record.kind <= UFTRACE_EXIT)
+			to = MIN(to, record.depth);
+		skip_deeper(&ahead, to);
+	}
+	return record_reader_position(&ahead) - start;
 }

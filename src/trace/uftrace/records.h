@@ -4,7 +4,7 @@
 #include "trace/uftrace/specs.h"
 #include "trace/uftrace/tasks.h"
 
-enum { ADDRESS_CACHE_BITS = 12 };
+enum { RECORD_BYTES = sizeof(struct uftrace_record), ADDRESS_CACHE_BITS = 12 };
 // Well above any that uftrace writes. The window always has this much, and two records.
 enum { LONGEST_PAYLOAD = 4 << 10 };
 
@@ -72,6 +72,11 @@ static inline uint64_t record_reader_position(const struct record_reader *reader
 
 // Times never go back. The payload lasts until the next call. False at the end.
 bool record_reader_next(struct record_reader *reader, struct record *record);
+
+// Finds the functions of the open calls from depth `from` up to `to`, as far as they have exits
+// further on. The reader stays where it is. Returns how many bytes it looked at.
+uint64_t record_reader_look_ahead(const struct record_reader *reader, uint64_t most_bytes,
+				  size_t from, size_t to, uint32_t *functions);
 
 // Records up to this time can be taken from the window with the cache as it is.
 uint64_t record_reader_steady_until(const struct record_reader *reader);

@@ -65,18 +65,7 @@ void symbol_file_settle(struct symbol_file *file)
 
 const struct listed_symbol *symbol_file_find(const struct symbol_file *file, uint64_t address)
 {
-	size_t after = 0;
-
-	for (size_t end = file->symbols.count; after < end;) {
-		size_t middle = (after + end) / 2;
-
-		if (file->symbols.items[middle].address <= address)
-			after = middle + 1;
-		else
-			end = middle;
-	}
-
-	const struct listed_symbol *symbol = after ? &file->symbols.items[after - 1] : NULL;
+	const struct listed_symbol *symbol = array_last_up_to(&file->symbols, address, address);
 
 	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }

@@ -15,6 +15,12 @@ struct symbol_file {
 	ARRAY(struct listed_symbol) symbols; // by address, one for each
 };
 
+// Where they count from, in a module with that lowest address.
+static inline uint64_t symbol_file_base(uint64_t lowest_address)
+{
+	return lowest_address / 4096 * 4096;
+}
+
 // Cuts `text` into pieces.
 void symbol_file_parse(struct symbol_file *file, char *text);
 // Puts the symbols in order. One that has no size reaches to the next.

@@ -272,14 +272,9 @@ void uftrace_tasks_deinit(struct uftrace_tasks *tasks)
 // The process's own, or NULL if it had none by then.
 static struct uftrace_image *own_image(const struct uftrace_task *process, uint64_t time)
 {
-	struct uftrace_image *image = NULL;
+	const struct image_change *change = array_last_up_to(&process->changes, time, time);
 
-	array_for_each(change, &process->changes) {
-		if (change->time > time)
-			break;
-		image = change->image;
-	}
-	return image;
+	return change ? change->image : NULL;
 }
 
 struct uftrace_image *uftrace_image_at(struct uftrace_tasks *tasks, const struct uftrace_task *task,
@@ -312,17 +307,7 @@ struct uftrace_image *uftrace_image_at(struct uftrace_tasks *tasks, const struct
 // How many libraries had been opened by then.
 static size_t count_libraries(const struct uftrace_image *image, uint64_t time)
 {
-	size_t count = 0;
-
-	for (size_t end = image->libraries.count; count < end;) {
-		size_t middle = (count + end) / 2;
-
-		if (image->libraries.items[middle].time <= time)
-			count = middle + 1;
-		else
-			end = middle;
-	}
-	return count;
+	return array_count_up_to(&image->libraries, time, time);
 }
 
 uint64_t uftrace_image_next_library(const struct uftrace_image *image, uint64_t time)

@@ -18,10 +18,8 @@
 enum {
 	BATCH = 1024,
 	NOTE_BYTES = 64 << 10,
-	RECORD_BYTES = sizeof(struct uftrace_record),
 	// Looking ahead may read the file so many times over, in all.
 	LOOKING_EFFORT = 4,
-
 };
 
 struct thread {
@@ -123,42 +121,6 @@ static size_t whole_depth(const struct record *record, size_t most)
 				       most - (most - record->depth) % UFTRACE_DEPTHS;
 }
 
-// Passes over the plain records of calls that are at least so deep.
-static void skip_deeper(struct record_reader *reader, size_t depth)
-{
-	const uint8_t *at = reader->window.at;
-
-	for (; reader->window.end - at >= RECORD_BYTES; at += RECORD_BYTES) {
-		uint64_t word = record_at(reader->source->directory, at).word;
-
-		if ((word & (UFTRACE_MARK_MASK | UFTRACE_HAS_PAYLOAD)) != UFTRACE_MARK ||
-		    (word >> UFTRACE_DEPTH_SHIFT) % UFTRACE_DEPTHS < depth)
-			break;
-	}
-	if (at - reader->window.at > RECORD_BYTES)
-		reader->window.at = at - RECORD_BYTES;
-}
-
-// Finds the functions of the open calls from depth `from` up to `to`, as far as they have exits.
-static void look_ahead(struct thread *thread, size_t from, size_t to, uint32_t *functions)
-{
-	_cleanup_(record_reader_deinit) struct record_reader reader;
-	uint64_t start = record_reader_position(&thread->reader);
-	struct record record;
-
-	record_reader_init(&reader, thread->source, thread->task, thread->reader.fd,
-			   MIN(thread->reader.size, start + thread->effort), start);
-	reader.time = thread->reader.time;
-	while (to > from && record_reader_next(&reader, &record) && reader.image == thread->image) {
-		if (record.kind == UFTRACE_EXIT && record.depth < to && record.depth >= from)
-			functions[record.depth] = record.function;
-		if (record.kind <= UFTRACE_EXIT)
-			to = MIN(to, record.depth);
-		skip_deeper(&reader, to);
-	}
-	thread->effort -= record_reader_position(&reader) - start;
-}
-
 static void inherit_calls(struct thread *thread, size_t depth)
 {
 	const struct uftrace_task *task = thread->task;
@@ -170,7 +132,8 @@ static void inherit_calls(struct thread *thread, size_t depth)
 		functions[i] = !thread->has_calls && i < task->inherited.count ?
 				       task->inherited.items[i] :
 				       0;
-	look_ahead(thread, thread->stack.count, depth, functions);
+	thread->effort -= record_reader_look_ahead(&thread->reader, thread->effort,
+						   thread->stack.count, depth, functions);
 	while (thread->stack.count < depth)
 		open_call(thread, EVENT_INHERIT, functions[thread->stack.count]);
 }
@@ -277,11 +240,11 @@ static void end_stream_by_exec(struct thread *thread, uint64_t time)
 	close_calls(thread, 0, EVENT_LEAVE);
 	write_batch(thread, 0);
 	// A call of the kernel may still be open, and cannot go on in another stream.
-	for (; thread->weaver.open.count; thread->weaver.open.count--)
-		trace_writer_append(thread->writer, &thread->stream,
-				    &(struct event){ thread->weaver.time, .kind = EVENT_LEAVE }, 1);
+	weaver_cut(&thread->weaver, EVENT_LEAVE, &thread->batch);
+	trace_writer_append(thread->writer, &thread->stream, thread->batch.items,
+			    thread->batch.count);
+	thread->batch.count = 0;
 	trace_writer_end_stream(thread->writer, &thread->stream);
-	thread->weaver.cpu = 0;
 }
 
 static void end_last_stream(struct thread *thread)

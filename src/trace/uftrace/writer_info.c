@@ -69,10 +69,10 @@ static int figures(const char *text)
 static void put_program(struct info *info)
 {
 	const struct catalog *catalog = info->catalog;
-	const struct module *program = &catalog->modules.items[catalog->modules.count > 1];
+	const struct module *program = catalog_first_program(catalog);
 
 	buffer_printf(group(info, GROUP_PROGRAM), "exename:%s\n", safe(info, program->path));
-	if (strlen(program->build_id) == 40 && strspn(program->build_id, "0123456789abcdef") == 40)
+	if (uftrace_takes_build_id(program->build_id))
 		buffer_printf(group(info, GROUP_BUILD_ID), "build_id:%s\n", program->build_id);
 	buffer_printf(group(info, GROUP_STATUS), "exit_status:%d\n",
 		      catalog_text(catalog, "exit_status") ?

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "trace/kernel/events.h"
 #include "trace/uftrace/writer_state.h"
 
 // Each file has to be in time order, and streams come in none. So a file stands for no real CPU.
@@ -34,7 +35,7 @@ void uftrace_writer_put_switch(struct uftrace_writer *writer, const struct writt
 			       bool is_out, const char *name)
 {
 	uint16_t misc = (is_out ? PERF_RECORD_MISC_SWITCH_OUT : 0) |
-			(strstr(name, "pre-empted") ? PERF_RECORD_MISC_SWITCH_OUT_PREEMPT : 0);
+			(strstr(name, PREEMPTED) ? PERF_RECORD_MISC_SWITCH_OUT_PREEMPT : 0);
 
 	put_perf_record(writer, thread, thread->time,
 			(struct perf_event_header){ PERF_RECORD_SWITCH, misc }, NULL);
@@ -75,17 +76,17 @@ bool uftrace_writer_put_scheduler_point(struct uftrace_writer *writer,
 	const char *name = fields.type->name;
 	struct value field;
 
-	if (text_starts_with(name, "linux:sched-")) {
-		uftrace_writer_put_switch(writer, thread, text_starts_with(name, "linux:sched-out"),
+	if (text_starts_with(name, SCHED_OUT_NAME) || text_equal(name, SCHED_IN_NAME)) {
+		uftrace_writer_put_switch(writer, thread, text_starts_with(name, SCHED_OUT_NAME),
 					  name);
-	} else if (text_equal(name, "linux:task-new")) {
+	} else if (text_equal(name, TASK_NEW_NAME)) {
 		put_task(writer, thread, PERF_RECORD_FORK);
-	} else if (text_equal(name, "linux:task-exit")) {
+	} else if (text_equal(name, TASK_EXIT_NAME)) {
 		put_task(writer, thread, PERF_RECORD_EXIT);
-	} else if (text_equal(name, "linux:task-name")) {
+	} else if (text_equal(name, TASK_NAME_NAME)) {
 		if (values_next(&fields, &field) && field.text)
 			put_name(writer, thread, thread->time, field.text, field.length);
-	} else if (text_equal(name, "linux:cpu")) {
+	} else if (text_equal(name, CPU_POINT_NAME)) {
 		writer->losses[LOSS_CPUS]++;
 	} else {
 		return false;

@@ -1,6 +1,6 @@
-// What the parts of the writer share: writer.c makes the records, writer_names.c gives functions
-// their addresses, writer_values.c makes payloads, writer_scheduler.c the perf-cpuN.dat files, and
-// writer_info.c describes the recording.
+// What the parts of the writer share. writer.c makes the records; writer_places.c gives functions
+// their addresses, and writer_names.c the files that explain those; writer_values.c makes payloads,
+// writer_points.c events, writer_scheduler.c the perf-cpuN.dat files, and writer_info.c `info`.
 #pragma once
 
 #include "trace/uftrace/format.h"
@@ -50,6 +50,12 @@ struct written_symbol {
 	uint32_t function; // or 0, for what a pointer points to
 	char *name; // if there is no function
 };
+
+// The modules that are no files. The catalog's follow them.
+enum { MODULE_STRAYS, MODULE_METHODS, MODULE_KERNEL, FIRST_REAL_MODULE };
+
+// uftrace takes what lies above the stack for the kernel.
+#define STACK_START 0x7ffffffde000ULL
 
 struct written_module {
 	ARRAY(struct written_symbol) symbols;
@@ -109,11 +115,17 @@ struct uftrace_writer {
 	ARRAY(struct perf_file) perf_files;
 
 	ARRAY(struct written_function) functions;
-	ARRAY(struct written_module) modules; // those that are no files, then the catalog's
+	ARRAY(struct written_module) modules;
 	struct map stray_offsets; // by function
 	struct map event_ids; // by type
 	struct buffer event_names, text;
 };
+
+// Pads what has been appended since `start` to a multiple of `unit`.
+static inline void put_zeros_to(struct buffer *out, size_t start, size_t unit)
+{
+	array_extend(out, start + uftrace_padded(out->count - start, unit));
+}
 
 void uftrace_writer_put_file(struct uftrace_writer *writer, const char *name,
 			     const struct buffer *contents);
@@ -125,6 +137,10 @@ void uftrace_writer_name_address(struct uftrace_writer *writer, uint32_t stream,
 				 const char *name);
 // The program of an image, which has a map line from now on.
 const char *uftrace_writer_program(struct uftrace_writer *writer, uint32_t stream);
+// Its id in the catalog.
+uint32_t uftrace_writer_program_module(const struct uftrace_writer *writer, uint32_t stream);
+const char *uftrace_writer_module_path(const struct uftrace_writer *writer, uint32_t module);
+
 // task.txt, the maps, and the .sym and .dbg files.
 void uftrace_writer_put_names(struct uftrace_writer *writer);
 
@@ -150,6 +166,3 @@ void uftrace_writer_put_thread_names(struct uftrace_writer *writer);
 
 // default.opts and info.
 void uftrace_writer_put_info(struct uftrace_writer *writer);
-
-// Text for a line of a file, without what would end the line or is among `reserved`.
-char *uftrace_safe_text(const char *text, const char *reserved);

@@ -4,17 +4,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/text.h"
-#include "trace/note.h"
 #include "trace/uftrace/writer_state.h"
 #include "trace/value_text.h"
 
 enum { MOST_SLOTS = 100, EXTENDED_BYTES = 10 };
-
-static void put_zeros_to(struct buffer *out, size_t start, size_t unit)
-{
-	array_extend(out, start + uftrace_padded(out->count - start, unit));
-}
 
 static bool is_integer_size(uint32_t size)
 {
@@ -306,57 +299,4 @@ void uftrace_writer_describe_layout(const struct uftrace_writer *writer,
 	}
 	if (layout->slots.count)
 		array_push(out, '\n');
-}
-
-static uint32_t name_event(struct uftrace_writer *writer, const struct value_type *type)
-{
-	uint32_t key = type - writer->catalog->types.items;
-
-	if (!map_get(&writer->event_ids, key)) {
-		_cleanup_free_ char *name = uftrace_safe_text(type->name, " ");
-		uint32_t id = UFTRACE_FIRST_NAMED_EVENT + writer->event_ids.count;
-
-		buffer_printf(&writer->event_names, "EVENT: %" PRIu32 " %s%.200s\n", id,
-			      strchr(name, ':') ? "" : "event:", name);
-		map_set(&writer->event_ids, key, id);
-		writer->features |= UFTRACE_NAMED_EVENTS;
-	}
-	return map_get(&writer->event_ids, key);
-}
-
-void uftrace_writer_put_point(struct uftrace_writer *writer, const struct event *note,
-			      uint64_t time, struct buffer *out)
-{
-	struct values fields = note_values(&writer->catalog->types, note);
-	const struct uftrace_counter_event *known = uftrace_counter_events;
-
-	if (text_equal(fields.type->name, "callsite")) {
-		writer->losses[LOSS_CALLSITES]++;
-		return;
-	}
-	while (known->name && !text_equal(known->name, fields.type->name))
-		known++;
-
-	struct uftrace_record record = {
-		time, uftrace_word(UFTRACE_EVENT, 0, known->id ?: name_event(writer, fields.type)) |
-			      (known->id ? UFTRACE_HAS_PAYLOAD : 0)
-	};
-	size_t start = out->count;
-	uint16_t length = 0;
-
-	buffer_put_bytes(out, &record, sizeof(record));
-	if (!known->id) {
-		writer->losses[LOSS_POINT_FIELDS] += !!fields.type->members.count;
-		return;
-	}
-	for (const char *const *field = known->fields; *field; field++)
-		length += known->size;
-	buffer_put_bytes(out, &length, sizeof(length));
-	for (const char *const *field = known->fields; *field; field++) {
-		struct value value = {};
-
-		values_next(&fields, &value);
-		buffer_put_bytes(out, &value.natural, known->size);
-	}
-	put_zeros_to(out, start, 8);
 }
