@@ -1,6 +1,7 @@
 core_sources += files(
   'bytes.c',
   'common.c',
+  'courier.c',
   'error.c',
   'feature.c',
   'file.c',

@@ -1,45 +1,17 @@
 #include "base/output.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <semaphore.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/courier.h"
 #include "base/file.h"
 #include "base/html_text.h"
 #include "base/progress.h"
 
-enum { FLUSHES_BEFORE_COURIER = 8 };
-
-// Copying text into a file costs the kernel as much as making it costs us.
-struct courier {
-	pthread_t thread;
-	sem_t loaded, idle;
-	int fd;
-	int failure;
-	char *buffer; // NULL to end the thread
-	size_t size;
-};
-
-static void wait_for(sem_t *semaphore)
-{
-	while (sem_wait(semaphore) < 0 && errno == EINTR)
-		continue;
-}
-
-static void *deliver(void *argument)
-{
-	struct courier *courier = argument;
-
-	for (wait_for(&courier->loaded); courier->buffer; wait_for(&courier->loaded)) {
-		if (!courier->failure && !write_all(courier->fd, courier->buffer, courier->size))
-			courier->failure = errno;
-		sem_post(&courier->idle);
-	}
-	return NULL;
-}
+// A buffer that is not yet full has room for the most that can be reserved.
+enum { CAPACITY = 2 * OUTPUT_BUFFER_SIZE, FLUSHES_BEFORE_COURIER = 8 };
 
 static bool is_file(int fd)
 {
@@ -48,43 +20,9 @@ static bool is_file(int fd)
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-// NULL if there is no thread to be had.
-static struct courier *start_courier(int fd)
-{
-	struct courier *courier = xcalloc(1, sizeof(*courier));
-
-	courier->fd = fd;
-	courier->buffer = xcalloc(OUTPUT_BUFFER_SIZE, 1);
-	sem_init(&courier->loaded, false, 0);
-	sem_init(&courier->idle, false, 1);
-	if (pthread_create(&courier->thread, NULL, deliver, courier) == 0)
-		return courier;
-	free(courier->buffer);
-	free(courier);
-	return NULL;
-}
-
-// Swaps the output's buffer for the one that the courier has finished with.
-static void hand_over(struct output *out)
-{
-	struct courier *courier = out->courier;
-
-	wait_for(&courier->idle);
-
-	char *written = courier->buffer;
-
-	out->failure = courier->failure;
-	courier->buffer = out->buffer;
-	courier->size = out->used;
-	out->buffer = written;
-	sem_post(&courier->loaded);
-}
-
 void output_init(struct output *out, int fd, bool color)
 {
-	*out = (struct output){ .fd = fd,
-				.color = color,
-				.buffer = xcalloc(OUTPUT_BUFFER_SIZE, 1) };
+	*out = (struct output){ .fd = fd, .color = color, .buffer = xcalloc(CAPACITY, 1) };
 }
 
 void output_begin_html(struct output *out)
@@ -114,12 +52,8 @@ struct error *output_deinit(struct output *out)
 		free(take_ptr(out->html));
 	}
 	free(take_ptr(out->buffer));
-	if (out->courier) {
-		hand_over(out);
-		pthread_join(out->courier->thread, NULL);
-		free(take_ptr(out->buffer));
-		free(take_ptr(out->courier));
-	}
+	if (out->courier)
+		out->failure = courier_finish(take_ptr(out->courier));
 	errno = out->failure;
 	return out->failure ? error_errno("cannot write %s", out->path ?: "the output") : NULL;
 }
@@ -133,9 +67,9 @@ void output_flush(struct output *out)
 		out->failure = errno;
 	if (out->flushes == FLUSHES_BEFORE_COURIER && !out->html && !out->failure &&
 	    is_file(out->fd))
-		out->courier = start_courier(out->fd);
+		out->courier = courier_start(out->fd, CAPACITY);
 	if (out->courier) {
-		hand_over(out);
+		out->failure = courier_exchange(out->courier, &out->buffer, out->used);
 	} else if (out->html) {
 		html_text_convert(out->html, out->buffer, out->used);
 		write_now(out, out->html->converted.items, out->html->converted.count);
@@ -144,6 +78,20 @@ void output_flush(struct output *out)
 		write_now(out, out->buffer, out->used);
 	}
 	out->used = 0;
+}
+
+// The page cache takes aligned blocks in large pieces, for a fifth less work.
+void output_make_room(struct output *out)
+{
+	size_t kept = out->courier ?
+			      (courier_position(out->courier) + out->used) % OUTPUT_BUFFER_SIZE :
+			      0;
+	const char *rest = out->buffer + out->used - kept;
+
+	out->used -= kept;
+	output_flush(out);
+	memmove(out->buffer, rest, kept);
+	out->used = kept;
 }
 
 void output_bytes(struct output *out, const char *bytes, size_t size)

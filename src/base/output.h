@@ -1,6 +1,7 @@
 // Buffered output. The first failure is kept, and later output is dropped.
 #pragma once
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -39,12 +40,15 @@ static inline void output_string(struct output *out, const char *text)
 	output_bytes(out, text, strlen(text));
 }
 
+void output_make_room(struct output *out);
+
 // For hot loops: room for `size` bytes, at most OUTPUT_BUFFER_SIZE. Pass the end of what was
 // written there to output_commit().
 static inline char *output_reserve(struct output *out, size_t size)
 {
-	if (unlikely(out->used + size > OUTPUT_BUFFER_SIZE))
-		output_flush(out);
+	assert(size <= OUTPUT_BUFFER_SIZE);
+	if (unlikely(out->used >= OUTPUT_BUFFER_SIZE))
+		output_make_room(out);
 	return out->buffer + out->used;
 }
 

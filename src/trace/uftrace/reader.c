@@ -1,9 +1,11 @@
 #include "trace/uftrace/reader.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/output.h"
 #include "base/progress.h"
 #include "trace/reader.h"
 #include "trace/uftrace/threads.h"
@@ -84,17 +86,28 @@ struct error *uftrace_import(const char *path, bool with_values, struct trace_wr
 	return trace_writer_finish(writer);
 }
 
+// The events go through an output, whose thread writes them while the next are converted.
+struct scratch {
+	const int *fds;
+	struct output events;
+};
+
 static bool append_to_scratch(void *context, enum file file, const void *bytes, size_t size)
 {
-	int *fds = context;
+	struct scratch *scratch = context;
 
-	return file == FILE_TASKS || write_all(fds[file], bytes, size);
+	if (file != FILE_EVENTS)
+		return file == FILE_TASKS || write_all(scratch->fds[file], bytes, size);
+	output_bytes(&scratch->events, bytes, size);
+	errno = scratch->events.failure;
+	return !errno;
 }
 
 struct error *uftrace_import_to_scratch(const char *path, bool with_values, int fds[FILE_COUNT])
 {
 	_cleanup_free_ char *name = xasprintf("a temporary copy of %s", path);
-	struct trace_sink sink = { append_to_scratch, fds, name };
+	struct scratch scratch = { fds };
+	struct trace_sink sink = { append_to_scratch, &scratch, name };
 	struct trace_writer *writer;
 
 	memset(fds, -1, FILE_COUNT * sizeof(*fds));
@@ -103,10 +116,13 @@ struct error *uftrace_import_to_scratch(const char *path, bool with_values, int 
 			return error_hint(error_errno("cannot make %s", name), SCRATCH_HINT);
 	}
 	TRY(trace_writer_create_for_sink(&sink, false, &writer));
+	output_init(&scratch.events, fds[FILE_EVENTS], false);
+	scratch.events.path = name;
 
 	struct error *err = uftrace_import(path, with_values, writer);
 
 	trace_writer_free(writer);
+	err = error_first(err, output_deinit(&scratch.events));
 	for (size_t i = 0; i < FILE_COUNT; i++)
 		lseek(fds[i], 0, SEEK_SET);
 	return err && !err->hint_count && strstr(err->message, name) ?
