@@ -104,14 +104,10 @@ static __always_inline __u64 end_recursion(struct thread *thread, const struct f
 	return time;
 }
 
-// The name has just been read.
-__noinline int open_call(struct thread *thread, __u64 key)
+__noinline int push_call(struct thread *thread, __u64 key)
 {
 	if (!thread)
 		return 0;
-
-	if (config.mode == MODE_COUNT)
-		return count_name(thread, key, 0);
 
 	bool selected = admit_name(thread, key);
 	struct frame *near = near_frame(thread, thread->stack.depth);
@@ -139,6 +135,12 @@ __noinline int open_call(struct thread *thread, __u64 key)
 	if (config.mode == MODE_FLOW && selected)
 		emit(thread, FLOW_ENTRY, key, frame.depth);
 	return 0;
+}
+
+// The name has just been read.
+static __always_inline int open_call(struct thread *thread, __u64 key)
+{
+	return config.mode == MODE_COUNT ? count_name(thread, key, 0) : push_call(thread, key);
 }
 
 // A call that is not the innermost keeps its frame until it is.

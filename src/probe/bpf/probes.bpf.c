@@ -25,29 +25,41 @@ static __always_inline __u64 read_register(const struct thread *thread, long off
 	return index < REGISTER_WORDS ? thread->registers[index] : 0;
 }
 
-__noinline __s64 read_operand(const struct thread *thread, const struct operand *operand)
+static __always_inline __s64 narrow(__u64 value, const struct operand *operand)
 {
-	if (!thread || !operand)
-		return 0;
-
-	__u64 value = operand->value + read_register(thread, operand->base);
 	__u32 unused_bits = 64 - operand->size * 8;
 
-	if (operand->kind == OPERAND_MEMORY) {
-		__u64 address = value + operand->scale * read_register(thread, operand->index);
-		__u32 size = operand->size;
-
-		value = 0;
-		opaque(size);
-		if (size <= sizeof(value))
-			bpf_probe_read_user(&value, size, (const void *)address);
-	}
 	value <<= unused_bits;
 	return operand->is_signed ? (__s64)value >> unused_bits : (__s64)(value >> unused_bits);
 }
 
-#define OPERAND(number, otherwise) \
-	(site->operands[number].kind ? read_operand(thread, &site->operands[number]) : (otherwise))
+__noinline __s64 read_memory_operand(const struct thread *thread, const struct operand *operand)
+{
+	if (!thread || !operand)
+		return 0;
+
+	__u64 address = operand->value + read_register(thread, operand->base) +
+			operand->scale * read_register(thread, operand->index);
+	__u64 value = 0;
+	__u32 size = operand->size;
+
+	opaque(size);
+	if (size <= sizeof(value))
+		bpf_probe_read_user(&value, size, (const void *)address);
+	return narrow(value, operand);
+}
+
+static __always_inline __s64 read_operand(const struct thread *thread,
+					  const struct operand *operand, __s64 otherwise)
+{
+	if (operand->kind == OPERAND_NONE)
+		return otherwise;
+	if (operand->kind == OPERAND_MEMORY)
+		return read_memory_operand(thread, operand);
+	return narrow(operand->value + read_register(thread, operand->base), operand);
+}
+
+#define OPERAND(number, otherwise) read_operand(thread, &site->operands[number], otherwise)
 
 static __always_inline __u64 read_site_name(struct thread *thread, const struct probe_site *site)
 {
@@ -111,13 +123,9 @@ static __always_inline void on_block(struct thread *thread, const struct probe_s
 SEC("uprobe")
 int on_site(void *context)
 {
-	__u32 tid = target_thread(), index = bpf_get_attach_cookie(context);
-	const struct probe_site *site = tid ? bpf_map_lookup_elem(&sites, &index) : NULL;
-
-	if (!site || site->role == ROLE_NONE)
-		return 0;
-
-	struct thread *thread = thread_state(tid);
+	__u32 index = bpf_get_attach_cookie(context);
+	const struct probe_site *site = bpf_map_lookup_elem(&sites, &index);
+	struct thread *thread = site && site->role != ROLE_NONE ? thread_state() : NULL;
 
 	if (!thread)
 		return 0;
@@ -160,15 +168,14 @@ int on_new_task(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sys_enter")
 int on_syscall(struct bpf_raw_tracepoint_args *context)
 {
-	__u32 tid = target_thread();
 	__u64 key = KEY_SYSCALL | (__u32)context->args[1];
 
-	if (!tid)
+	if (!target_thread())
 		return 0;
 	if (config.mode == MODE_COUNT)
 		return add_to_row(key, 0);
 
-	struct thread *thread = thread_state(tid);
+	struct thread *thread = thread_state();
 
 	if (thread) {
 		thread->syscall = key;
@@ -180,8 +187,7 @@ int on_syscall(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sys_exit")
 int on_syscall_return(struct bpf_raw_tracepoint_args *context)
 {
-	__u32 tid = target_thread();
-	struct thread *thread = tid ? thread_state(tid) : NULL;
+	struct thread *thread = target_thread() ? known_thread() : NULL;
 
 	if (thread && thread->syscall) {
 		add_to_row(thread->syscall, bpf_ktime_get_ns() - thread->syscall_start);

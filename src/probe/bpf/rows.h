@@ -3,36 +3,60 @@
 
 #include "probe/bpf/state.h"
 
+enum { INLINE_WORDS = 10 };
+
 struct hashing {
 	struct thread *thread;
 	__u64 hash;
-	__u64 start, length;
+	__u64 at, left;
 };
 
-static long hash_word(__u32 index, struct hashing *hashing)
+// Returns whether the text has ended.
+static __always_inline bool hash_word(struct hashing *hashing)
 {
-	__u64 done = index * 8ULL, at = hashing->start + done, left = hashing->length - done;
+	__u64 at = hashing->at, left = hashing->left;
 
 	opaque(at);
-	if (at > sizeof(hashing->thread->text) - 8)
-		return 1;
+	if (!left || at > sizeof(hashing->thread->text) - 8)
+		return true;
 
 	__u64 word = *(__u64 *)&hashing->thread->text[at];
 
-	hashing->hash = hash_step(hashing->hash, left < 8 ? word & ((1ULL << left * 8) - 1) : word);
-	return 0;
+	if (left < 8) {
+		hashing->hash = hash_step(hashing->hash, word & ((1ULL << left * 8) - 1));
+		return true;
+	}
+	hashing->hash = hash_step(hashing->hash, word);
+	hashing->at += 8;
+	hashing->left -= 8;
+	return false;
+}
+
+static long hash_further(__u32 index, struct hashing *hashing)
+{
+	return hash_word(hashing);
+}
+
+// Where returns are guarded against speculation, a call costs more than hashing a word does. So the
+// words of an ordinary name take none.
+static __always_inline __u64 hash_text(struct thread *thread, __u64 start, __u64 length)
+{
+	struct hashing hashing = { thread, config.seed + length, start, length };
+
+#pragma unroll
+	for (int i = 0; i < INLINE_WORDS; i++) {
+		if (hash_word(&hashing))
+			return hashing.hash;
+	}
+	bpf_loop(sizeof(thread->text) / 8, hash_further, &hashing, 0);
+	return hashing.hash;
 }
 
 // The kernel verifies a global function once, however many paths lead to it. It then assumes that
 // a pointer may be NULL.
-__noinline __u64 hash_text(struct thread *thread, __u64 start, __u64 length)
+__noinline __u64 hash_prefix(struct thread *thread, __u64 start, __u64 length)
 {
-	struct hashing hashing = { thread, config.seed + length, start, length };
-
-	if (!thread)
-		return 0;
-	bpf_loop((length + 7) / 8, hash_word, &hashing, 0);
-	return hashing.hash;
+	return thread ? hash_text(thread, start, length) : 0;
 }
 
 // Copies one byte more than the limit, which shows that a name was cut. A negative `length` means
@@ -90,7 +114,7 @@ static __always_inline bool has_prefix(struct thread *thread, __u64 start, __u64
 				       const volatile struct prefix *prefix)
 {
 	return !prefix->length || (length >= prefix->length &&
-				   hash_text(thread, start, prefix->length) == prefix->hash);
+				   hash_prefix(thread, start, prefix->length) == prefix->hash);
 }
 
 static __always_inline bool is_selected(struct thread *thread)
@@ -104,7 +128,7 @@ static __always_inline bool is_selected(struct thread *thread)
 // anew.
 static __always_inline bool store_name(__u64 key)
 {
-	struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL, 0);
+	struct thread *thread = known_thread();
 
 	if (!thread)
 		return false;

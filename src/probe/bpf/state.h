@@ -138,18 +138,29 @@ static __always_inline __u32 target_thread(void)
 	return ids.tgid == config.pid && status.enabled ? ids.pid : 0;
 }
 
-static __always_inline struct thread *thread_state(__u32 tid)
+static __always_inline struct thread *known_thread(void)
 {
-	struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
-						     BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL, 0);
+}
 
+// NULL if the thread is not the target's, or tracing is off. Only the target's threads get a state,
+// and a child inherits none, so one that has it need not be asked for its process again.
+static __always_inline struct thread *thread_state(void)
+{
+	struct thread *thread = status.enabled ? known_thread() : NULL;
+	__u32 tid = thread ? 0 : target_thread();
+
+	if (!tid)
+		return thread;
+	thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL,
+				      BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!thread) {
 		fall_short(SHORT_NO_THREAD, 1);
-	} else if (!thread->tid) {
-		thread->tid = tid;
-		// No fiber's id, which comes from an address, has the top bit.
-		thread->stack.id = __sync_fetch_and_add(&status.threads, 1) | 1ULL << 63;
+		return NULL;
 	}
+	thread->tid = tid;
+	// No fiber's id, which comes from an address, has the top bit.
+	thread->stack.id = __sync_fetch_and_add(&status.threads, 1) | 1ULL << 63;
 	return thread;
 }
 
