@@ -9,9 +9,9 @@ from pathlib import Path
 
 from bench.lab import Lab, Tool
 from bench.process import BenchError
-from bench.rows import GROUPS, Workloads
+from bench.rows import GROUPS
 from bench.table import Row, render
-from bench.workloads import BUILD, duktape, fib
+from bench.workloads import BUILD, Workloads, duktape, fib
 
 
 def select(names: list[str]) -> list[str]:

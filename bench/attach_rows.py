@@ -7,16 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
 from statistics import median
-from typing import TYPE_CHECKING
 
-from bench.lab import REPORT_ROW, Lab, Trace
+from bench.lab import REPORT_ROW, Lab
 from bench.patch_rows import PATCH_ALL, Plain
 from bench.process import BenchError, Run, run
 from bench.table import Row, at_most, under
-from bench.workloads import Workload, program
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workload, Workloads, program
 
 
 class Waiting:
@@ -68,18 +64,26 @@ def attached_call(lab: Lab, workload: Workload, *options: str) -> float:
     return result.ns_per_call
 
 
-def cost(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def launched_call(lab: Lab, workload: Workload, *options: str) -> float:
+    directory = lab.scratch / "launched"
+    result = run([lab.callsight.path, "record", "-d", str(directory), *options,
+                  *workload.command(hooks=True)])
+    shutil.rmtree(directory)
+    return result.ns_per_call
+
+
+def cost(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     plain = Plain(*astuple(workloads.fib))
     untraced = median(each.ns_per_call for each in lab.untraced(plain.command(hooks=False)))
     for label, workload, options in ("-pg", workloads.fib, ()), ("-P .", plain, PATCH_ALL):
-        runs, = lab.record([Trace(lab.callsight, workload, options)])
-        launched = median(each.ns_per_call for each in runs) - untraced
-        ours = median(attached_call(lab, workload, *options) for _ in range(lab.runs)) - untraced
+        turns = [[call(lab, workload, *options) for call in (launched_call, attached_call)]
+                 for _ in range(lab.runs)]
+        launched, ours = (median(column) - untraced for column in zip(*turns))
         yield Row(f"attached call over a launched one ({launched:.1f} ns), {label}", "x",
                   ours / launched, None, at_most(1.2))
 
 
-def pause(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def pause(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     attaching, detaching = [], []
     for _ in range(lab.runs):
         with waiting([str(program("paused"))]) as threads:

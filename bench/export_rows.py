@@ -4,14 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.lab import Lab, Trace
 from bench.process import Run
 from bench.table import Row, times_less, under
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workloads
 
 
 def view_rows(label: str, results: list[list[Run]], factor: float) -> Iterator[Row]:
@@ -21,7 +18,7 @@ def view_rows(label: str, results: list[list[Run]], factor: float) -> Iterator[R
     yield Row("  peak memory", "MB", ours, theirs, under(100))
 
 
-def graph(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def graph(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     traces = lab.both(workloads.duktape)
     results = lab.view(traces, "graph")
     for trace, runs in zip(traces, results):
@@ -38,13 +35,13 @@ def check_graph(lab: Lab, trace: Trace, text: str) -> None:
                                 f"not {trace.workload.calls}")
 
 
-def folded(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def folded(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     # Not on Duktape, where uftrace 0.13 crashes.
     results = lab.view(lab.both(workloads.fib), "dump", "--flame-graph")
     return view_rows("folded stacks, fib", results, 15)
 
 
-def chrome(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def chrome(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     # With 1.5 GB of text, a file would measure the disk.
     results = lab.view(lab.both(workloads.fib), "dump", "--chrome", destination=Path(os.devnull))
     return view_rows("Chrome JSON, fib", results, 8)

@@ -5,24 +5,17 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.lab import REPORT_ROW, Lab
-from bench.probe_lab import BCC, RUNTIMES, Loop, probe, started
+from bench.probe_lab import BCC, ROUNDS, RUNTIMES, Loop, probe, started
 from bench.process import run
 from bench.table import Row, at_most, times_less
-from bench.workloads import fib
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workloads, fib
 
 PROGRAMS = Path(__file__).resolve().parent / "fib"
 PYTHON = "/usr/bin/python3"
 # Levels of fib less than for C, and less again under bcc.
-SMALLER, SMALLER_FOR_BCC = 5, 9
-# Loop makes two to warm up.
-ROUNDS = 3
+SMALLER, SMALLER_FOR_BCC = 8, 12
 # A twentieth of the least that bcc adds, for where it cannot be run.
 MOST_NS = 250
 
@@ -47,14 +40,14 @@ def commands(lab: Lab, language: str) -> tuple[list[str], list[str]]:
 def ns_per_call(command: list[str], level: int) -> float:
     # Without the switch for PHP's probes, which slows it.
     with started(["env", "-u", "USE_ZEND_DTRACE", *command], subprocess.PIPE) as process:
-        taken = Loop(process, fib(level).calls, level).play()
+        taken = Loop(process, fib(level).calls, level).first_ns
         process.communicate()
     return taken
 
 
 def added_by(lab: Lab, plain: list[str], others: list[list[str]], level: int) -> list[float]:
     turns = [[ns_per_call(command, level) for command in (plain, *others)] for _ in range(lab.runs)]
-    untraced, *traced = (float(median(column)) for column in zip(*turns))
+    untraced, *traced = (min(column) for column in zip(*turns))
     return [each - untraced for each in traced]
 
 
@@ -76,7 +69,7 @@ def calls_per_fib(lab: Lab, language: str, trace: str, level: int) -> float:
     return sum(counts.values()) / expected
 
 
-def hooks(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def hooks(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     level, trace = workloads.fib.size - SMALLER, str(lab.scratch / "hooked")
     for language in "python", "ruby", "perl", "php", "java", "tcl":
         print(f"  record: {language}, {lab.runs}x", file=sys.stderr)

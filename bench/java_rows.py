@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.hook_rows import commands, ns_per_call
 from bench.lab import Lab
 from bench.process import run
 from bench.table import Row, at_most
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workloads
 
 FILTERS = {
     "outside -F": ["-F", "Fib.<init>"],
@@ -19,7 +16,7 @@ FILTERS = {
 }
 
 
-def java(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def java(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     plain, _ = commands(lab, "java")
     record = [lab.callsight.path, "record", "-d", str(lab.scratch / "hooked")]
     level = workloads.fib.size

@@ -7,15 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.lab import REPORT_ROW, Lab, Tool, files
 from bench.process import BenchError, Run, run
 from bench.table import Row, at_most, times_less
-from bench.workloads import Workload
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workload, Workloads
 
 LISTENING = ":1F9A 00000000:0000 0A"  # port 8090, in /proc/net/tcp
 
@@ -64,7 +60,7 @@ def send(lab: Lab, tool: Tool, workload: Workload) -> tuple[Run, int]:
     return result, size
 
 
-def loopback(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def loopback(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     turns = [[send(lab, tool, workloads.fib) for tool in (lab.callsight, lab.uftrace)]
              for _ in range(lab.runs)]
     ours, theirs = (median(turn[i][0].seconds for turn in turns) * 1e3 for i in (0, 1))

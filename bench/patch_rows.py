@@ -6,15 +6,11 @@ import sys
 from collections.abc import Iterator
 from dataclasses import astuple
 from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.lab import Lab, Trace
 from bench.process import BenchError, run
 from bench.table import Row, at_most, times_less, under
-from bench.workloads import Workload
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workload, Workloads
 
 PATCH_ALL = ("-P", ".")
 
@@ -37,7 +33,7 @@ def added_per_call(lab: Lab, traces: list[Trace]) -> list[float]:
             * 1e9 / lab.calls(trace) for trace, runs in zip(traces, traced)]
 
 
-def call_patched(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def call_patched(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     for label, workload in (("fib", workloads.fib), ("Duktape", workloads.duktape)):
         patched = lab.both(Plain(*astuple(workload)), *PATCH_ALL)
         # uftrace's patches are measured on fib alone.
@@ -49,7 +45,7 @@ def call_patched(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
                   None, at_most(1.2))
 
 
-def plan_node(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def plan_node(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     node = shutil.which("node")
     if not node:
         print("  node is not installed, so its rows are left out", file=sys.stderr)

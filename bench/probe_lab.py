@@ -17,6 +17,9 @@ LOOPS = Path(__file__).resolve().parent / "running"
 RUNTIMES = BUILD / "runtimes"
 POLL_SECONDS = 0.001
 PATIENCE_SECONDS = 150
+# A shared host only ever slows a round down, by far more than the tools differ. So the quickest of
+# several short ones counts.
+ROUNDS = 10
 
 # bcc needs tracefs, which is mounted for it alone. Debian's python3 must be the first on PATH.
 BCC = ["unshare", "--mount", "sh", "-c",
@@ -56,13 +59,12 @@ def loop_command(runtime: str, scratch: Path) -> list[str]:
 
 class Loop:
     def __init__(self, process: subprocess.Popen[str], calls: int, order: int = 0) -> None:
-        """`order` is the number that makes it do so many calls, if that is another."""
+        """`order` is the number that makes it do so many calls in a round, if that is another."""
         self.process = process
         self.calls = calls
         self.order = order or calls
         self.answer()
-        self.play()
-        self.untraced_ns = self.play()
+        self.first_ns = self.quickest_ns()
 
     def answer(self) -> str:
         assert self.process.stdout
@@ -74,6 +76,9 @@ class Loop:
     def play(self) -> float:
         print(self.order, file=self.process.stdin, flush=True)
         return int(self.answer()) / self.calls
+
+    def quickest_ns(self) -> float:
+        return min(self.play() for _ in range(ROUNDS))
 
 
 @contextmanager
@@ -91,7 +96,7 @@ def started(command: list[str], stdout: int) -> Iterator[subprocess.Popen[str]]:
 @contextmanager
 def looping(runtime: str, calls: int, scratch: Path) -> Iterator[Loop]:
     with started(loop_command(runtime, scratch), subprocess.PIPE) as process:
-        yield Loop(process, calls)
+        yield Loop(process, calls // ROUNDS)
 
 
 def probe(tool: list[str], loop: Loop, log: Path) -> Probing:
@@ -105,7 +110,7 @@ def probe(tool: list[str], loop: Loop, log: Path) -> Probing:
         live = time.perf_counter()
         # bcc's uflow says that it is tracing before it reads events, and needs time to print them.
         time.sleep(0.2)
-        added = loop.play() - loop.untraced_ns
+        added = loop.quickest_ns() - loop.first_ns
         time.sleep(0.3)
 
         peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{tracer.pid}/status").read_text())

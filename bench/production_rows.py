@@ -5,15 +5,11 @@ import subprocess
 import time
 from collections.abc import Iterator
 from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.lab import REPORT_ROW, Lab
 from bench.process import BenchError, Run, run
 from bench.table import Row, at_most
-from bench.workloads import Workload
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workload, Workloads
 
 # Two recordings that cost the same differ by about this much.
 SAME_COST = 1.05
@@ -43,7 +39,7 @@ def medians(rounds: list[list[float]]) -> list[float]:
     return [median(times[column] for times in rounds) for column in range(len(rounds[0]))]
 
 
-def bounded(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def bounded(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     """Waits for the recorder count. The last save, which is no cost of a call, does so only for
     Duktape, which does not time itself."""
     for label, workload in (("fib", workloads.fib), ("Duktape", workloads.duktape)):
@@ -57,7 +53,7 @@ def bounded(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
                   at_most(SAME_COST))
 
 
-def budget(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def budget(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     workload = workloads.duktape
     rounds = [[run(workload.command(hooks=False)).seconds, record(lab, workload, BUDGET).seconds]
               for _ in range(lab.runs)]
@@ -82,6 +78,6 @@ def delay_of_stream(lab: Lab) -> float:
     return max(delays[1:])
 
 
-def stream(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def stream(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     yield Row("delay of live --stream, quiet program", "ms", delay_of_stream(lab) * 1e3, None,
               at_most(200))

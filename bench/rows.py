@@ -1,29 +1,19 @@
 """The speed targets. Each function measures one group of rows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from statistics import median
 
-from bench import kernel_rows
-from bench import export_rows, network_rows, patch_rows, probe_rows, screen_rows, value_rows
-from bench import uftrace_data_rows
-from bench import attach_rows
-from bench import hook_rows, production_rows
-from bench import java_rows
+from bench import (attach_rows, export_rows, hook_rows, java_rows, kernel_rows, network_rows,
+                   patch_rows, probe_rows, production_rows, screen_rows, uftrace_data_rows,
+                   value_rows)
 from bench.lab import Lab, Trace
 from bench.process import Run
 from bench.table import Row, at_most, times_less, under
-from bench.workloads import EMPTY, Workload, fib, program
+from bench.workloads import EMPTY, Workload, Workloads, fib, program
 
 # Five more levels of fib make 11.1 times the calls.
 SCALING_STEP = 5
 SAME_MEMORY = 1.1
-
-
-@dataclass(frozen=True)
-class Workloads:
-    fib: Workload
-    duktape: Workload
 
 
 def milliseconds(runs: list[Run]) -> float:

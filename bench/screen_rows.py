@@ -7,14 +7,11 @@ import subprocess
 import time
 from collections.abc import Iterator
 from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.lab import Lab, Trace
 from bench.process import BenchError, run
 from bench.table import Row, at_most, under
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workloads
 
 LONGEST_WAIT = 600
 
@@ -39,7 +36,7 @@ def milliseconds_until_shown(command: list[str], text: bytes) -> float:
             os.close(keyboard)
 
 
-def tui(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def tui(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     traces = lab.both(workloads.duktape)
     lab.record(traces)
     # uftrace needs about a minute, so it runs once.
@@ -48,7 +45,7 @@ def tui(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
     yield Row("tui ready, Duktape", "ms", ours, theirs, at_most(2000))
 
 
-def page(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def page(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     from bench.browser import start_browser, wait_until_drawn
 
     trace = Trace(lab.callsight, workloads.duktape)

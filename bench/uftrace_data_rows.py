@@ -1,23 +1,20 @@
 """The target of reading a directory that uftrace wrote."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from bench.export_rows import view_rows
 from bench.lab import REPORT_ROW, Lab, Trace
 from bench.process import Run, run_with_memory
 from bench.table import Row
 from bench.value_rows import VALUES
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workloads
 
 
 def calls(report: Run) -> dict[str, str]:
     return {name.strip(): count for count, name in REPORT_ROW.findall(report.output)}
 
 
-def report(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def report(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     for label, trace in (("fib", Trace(lab.uftrace, workloads.fib)),
                          ("fib with values", Trace(lab.uftrace, workloads.fib, VALUES)),
                          ("Duktape", Trace(lab.uftrace, workloads.duktape))):

@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import median
-from typing import TYPE_CHECKING
 
 from bench.lab import Lab
 from bench.table import Row, at_most
-
-if TYPE_CHECKING:
-    from bench.rows import Workloads
+from bench.workloads import Workloads
 
 VALUES = ("-A", "fib@arg1,arg2", "-R", "fib@retval")
 
 
-def call_values(lab: Lab, workloads: "Workloads") -> Iterator[Row]:
+def call_values(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     """What the values add to a call that is traced anyway, waits for the recorder included."""
     workload = replace(workloads.fib, name="fib_pair")
     results = lab.record([*lab.both(workload), *lab.both(workload, *VALUES)])

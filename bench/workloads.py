@@ -57,6 +57,12 @@ class Workload:
         return f"{self.name}({self.size})" if self.size else self.name
 
 
+@dataclass(frozen=True)
+class Workloads:
+    fib: Workload
+    duktape: Workload
+
+
 def fib(n: int) -> Workload:
     a, b = 1, 1
     for _ in range(n):
