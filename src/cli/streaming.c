@@ -18,7 +18,7 @@ struct streaming {
 	struct selection selection;
 	struct feed *feed;
 	struct output out;
-	struct printer *printer;
+	struct replay_printer *printer;
 	struct catalog own_catalog; // the selection's, while that borrows the recorder's
 	pid_t program; // 0 if it was not started here
 };

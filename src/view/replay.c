@@ -28,7 +28,7 @@ struct thread_view {
 	ARRAY(struct remnant) unfinished; // closed unseen since its last line
 };
 
-struct printer {
+struct replay_printer {
 	struct selection *selection;
 	const struct catalog *catalog;
 	const struct replay_options *options;
@@ -47,7 +47,7 @@ struct printer {
 	struct fold *fold; // or NULL
 };
 
-static void change_stream(struct printer *printer, uint32_t stream)
+static void change_stream(struct replay_printer *printer, uint32_t stream)
 {
 	const struct stream *streams = printer->catalog->streams.items;
 	struct thread_view *thread = &printer->threads.items[stream];
@@ -62,7 +62,7 @@ static void change_stream(struct printer *printer, uint32_t stream)
 	printer->last_stream = stream;
 }
 
-static inline void print_line(struct printer *printer, const struct line *line, size_t level,
+static inline void print_line(struct replay_printer *printer, const struct line *line, size_t level,
 			      struct text text)
 {
 	struct output *out = printer->out;
@@ -91,14 +91,14 @@ static inline void print_line(struct printer *printer, const struct line *line, 
 }
 
 // `result` may be NULL.
-static inline void print_call(struct printer *printer, const struct line *line, size_t level,
+static inline void print_call(struct replay_printer *printer, const struct line *line, size_t level,
 			      enum line_kind kind, const struct event *result)
 {
 	print_line(printer, line, level, line_text(&printer->texts, line->function, kind, result));
 }
 
 // Takes over `comment`.
-static void print_comment(struct printer *printer, const struct line *line, size_t level,
+static void print_comment(struct replay_printer *printer, const struct line *line, size_t level,
 			  char *comment)
 {
 	struct text text = text_from(xasprintf("/* %s */\n", comment));
@@ -108,7 +108,7 @@ static void print_comment(struct printer *printer, const struct line *line, size
 	free(comment);
 }
 
-static void print_waiting_entry(struct printer *printer)
+static void print_waiting_entry(struct replay_printer *printer)
 {
 	if (printer->waiting)
 		print_call(printer, &printer->waiting_line, printer->waiting_level, LINE_OPEN,
@@ -116,14 +116,12 @@ static void print_waiting_entry(struct printer *printer)
 	printer->waiting = false;
 }
 
-static size_t level_of(const struct printer *printer, const struct step *step)
+static size_t level_of(const struct replay_printer *printer, const struct step *step)
 {
-	if (likely(!step->fiber_depth))
-		return step->depth;
-	return subtract_or_zero(step->depth, printer->options->nest_fibers ? 1 : step->fiber_depth);
+	return line_level(step, printer->options->nest_fibers);
 }
 
-static void print_exit(struct printer *printer, const struct step *step)
+static void print_exit(struct replay_printer *printer, const struct step *step)
 {
 	uint64_t duration = step->event->time - step->call->start + call_age(step->call);
 
@@ -150,7 +148,7 @@ static void print_exit(struct printer *printer, const struct step *step)
 	print_call(printer, &line, level_of(printer, step), LINE_CLOSE, step->note);
 }
 
-static char *describe_point(const struct printer *printer, const struct step *step)
+static char *describe_point(const struct replay_printer *printer, const struct step *step)
 {
 	struct buffer text = {};
 
@@ -159,7 +157,7 @@ static char *describe_point(const struct printer *printer, const struct step *st
 }
 
 // A call site goes on the line of the entry that it follows.
-static bool takes_callsite(struct printer *printer, const struct step *step)
+static bool takes_callsite(struct replay_printer *printer, const struct step *step)
 {
 	struct values point = step_values(printer->selection, step);
 
@@ -172,7 +170,7 @@ static bool takes_callsite(struct printer *printer, const struct step *step)
 }
 
 // Everything but a call's entry and exit.
-static void print_rare(struct printer *printer, const struct step *step)
+static void print_rare(struct replay_printer *printer, const struct step *step)
 {
 	const struct event *event = step->event;
 	struct line line = { .time = event->time, .stream = step->stream };
@@ -193,15 +191,8 @@ static void print_rare(struct printer *printer, const struct step *step)
 		line.is_point = true;
 		print_comment(printer, &line, is_message ? 0 : level_of(printer, step),
 			      describe_point(printer, step));
-	} else if (event->kind == EVENT_LOST) {
-		print_comment(printer, &line, 0,
-			      event->value ? xasprintf("LOST %" PRIu64 " calls", event->value) :
-					     xstrdup("LOST calls from here"));
-	} else if (is_fiber && !printer->options->nest_fibers) {
-		print_comment(printer, &line, 0,
-			      xasprintf("%s fiber %" PRIu64,
-					event->kind == EVENT_ATTACH ? "on" : "off",
-					step->call->fiber));
+	} else if (step_is_mark(step, printer->options->nest_fibers)) {
+		print_comment(printer, &line, 0, mark_text(step));
 	} else if (step->call && !is_fiber &&
 		   printer->catalog->functions.items[step->call->function].kind !=
 			   FUNCTION_SCHEDULE &&
@@ -211,7 +202,7 @@ static void print_rare(struct printer *printer, const struct step *step)
 	}
 }
 
-static inline void print_step(struct printer *printer, const struct step *step)
+static inline void print_step(struct replay_printer *printer, const struct step *step)
 {
 	uint32_t kind = step->event->kind;
 
@@ -235,7 +226,7 @@ static inline void print_step(struct printer *printer, const struct step *step)
 					       .function = step->call->function };
 }
 
-static void print_flat(struct printer *printer, const struct step *step)
+static void print_flat(struct replay_printer *printer, const struct step *step)
 {
 	const struct event *event = step->event;
 	const struct function *function =
@@ -265,7 +256,7 @@ static void print_flat(struct printer *printer, const struct step *step)
 	output_string(printer->out, ")\n");
 }
 
-static void print_folded(struct printer *printer)
+static void print_folded(struct replay_printer *printer)
 {
 	struct step step;
 
@@ -276,7 +267,7 @@ static void print_folded(struct printer *printer)
 	}
 }
 
-static inline void take_step(struct printer *printer, const struct step *step)
+static inline void take_step(struct replay_printer *printer, const struct step *step)
 {
 	if (unlikely(printer->options->flat))
 		print_flat(printer, step);
@@ -286,7 +277,7 @@ static inline void take_step(struct printer *printer, const struct step *step)
 		print_folded(printer);
 }
 
-static void print_everything(struct printer *printer)
+static void print_everything(struct replay_printer *printer)
 {
 	_cleanup_walk_ struct walk *walk = walk_create_with_notes(printer->selection);
 
@@ -298,12 +289,12 @@ static void print_everything(struct printer *printer)
 	print_waiting_entry(printer);
 }
 
-static void print_slow_call(struct printer *printer, const struct slow_call *call, size_t rank)
+static void print_slow_call(struct replay_printer *printer, const struct slow_call *call,
+			    size_t rank)
 {
 	_cleanup_(excerpt_deinit) struct excerpt excerpt;
 	char total[FORMAT_BYTES], start[FORMAT_BYTES];
 
-	*format_duration(total, call->total, false) = 0;
 	*format_timestamp(start, call->start) = 0;
 	if (!printer->options->flat)
 		print_comment(printer,
@@ -311,7 +302,7 @@ static void print_slow_call(struct printer *printer, const struct slow_call *cal
 					      .stream = call->stream,
 					      .function = call->function },
 			      0,
-			      xasprintf("#%zu: %s, at %s", rank, total + strspn(total, " "),
+			      xasprintf("#%zu: %s, at %s", rank, duration_text(total, call->total),
 					start + strspn(start, " ")));
 	excerpt_init(&excerpt, printer->selection, call);
 	for (struct step step; !printer->out->failure && excerpt_next(&excerpt, &step);)
@@ -321,7 +312,7 @@ static void print_slow_call(struct printer *printer, const struct slow_call *cal
 }
 
 // The calls of a thread that went on in another program are not listed: they ended with exec.
-static void print_unfinished(struct printer *printer)
+static void print_unfinished(struct replay_printer *printer)
 {
 	const struct stream *streams = printer->catalog->streams.items;
 	_cleanup_map_ struct map latest_images = {};
@@ -349,7 +340,7 @@ static void print_unfinished(struct printer *printer)
 	}
 }
 
-static void printer_deinit(struct printer *printer)
+static void printer_deinit(struct replay_printer *printer)
 {
 	array_for_each(thread, &printer->threads)
 		array_free(&thread->unfinished);
@@ -379,12 +370,12 @@ static struct error *find_slow_calls(struct selection *selection,
 	return calls->count ? NULL : lookup_no_calls(selection, options->function);
 }
 
-static void printer_init(struct printer *printer, struct selection *selection,
+static void printer_init(struct replay_printer *printer, struct selection *selection,
 			 const struct replay_options *options, struct output *out)
 {
 	uint32_t chosen = 0;
 
-	*printer = (struct printer){
+	*printer = (struct replay_printer){
 		.selection = selection,
 		.catalog = &selection->trace->catalog,
 		.options = options,
@@ -402,16 +393,16 @@ static void printer_init(struct printer *printer, struct selection *selection,
 		line_columns_print_heading(&printer->columns, out);
 }
 
-struct printer *replay_begin(struct selection *selection, const struct replay_options *options,
-			     struct output *out)
+struct replay_printer *replay_begin(struct selection *selection,
+				    const struct replay_options *options, struct output *out)
 {
-	struct printer *printer = xcalloc(1, sizeof(*printer));
+	struct replay_printer *printer = xcalloc(1, sizeof(*printer));
 
 	printer_init(printer, selection, options, out);
 	return printer;
 }
 
-void replay_continue(struct printer *printer, struct walk *walk)
+void replay_continue(struct replay_printer *printer, struct walk *walk)
 {
 	array_extend(&printer->threads, printer->catalog->streams.count);
 	line_texts_grow(&printer->texts);
@@ -430,7 +421,7 @@ void replay_continue(struct printer *printer, struct walk *walk)
 	output_flush(printer->out);
 }
 
-void replay_end(struct printer *printer)
+void replay_end(struct replay_printer *printer)
 {
 	print_waiting_entry(printer);
 	print_unfinished(printer);
@@ -447,7 +438,7 @@ struct error *replay(struct selection *selection, const struct replay_options *o
 	if (options->slowest)
 		TRY(find_slow_calls(selection, options, &slowest));
 
-	_cleanup_(printer_deinit) struct printer printer;
+	_cleanup_(printer_deinit) struct replay_printer printer;
 
 	printer_init(&printer, selection, options, out);
 	for (size_t i = 0; i < slowest.count && !out->failure; i++)

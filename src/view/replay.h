@@ -26,9 +26,9 @@ struct error *replay(struct selection *selection, const struct replay_options *o
 		     struct output *out);
 
 // The same for calls as they happen, with options that have been checked and do not look ahead.
-struct printer;
-struct printer *replay_begin(struct selection *selection, const struct replay_options *options,
-			     struct output *out);
+struct replay_printer;
+struct replay_printer *replay_begin(struct selection *selection,
+				    const struct replay_options *options, struct output *out);
 // Takes the walk to its end, and writes out all but an entry that has only just been made.
-void replay_continue(struct printer *printer, struct walk *walk);
-void replay_end(struct printer *printer);
+void replay_continue(struct replay_printer *printer, struct walk *walk);
+void replay_end(struct replay_printer *printer);

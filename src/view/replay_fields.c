@@ -10,12 +10,6 @@
 
 #define BLANK_DURATION "          "
 
-static char *put_interval(const struct line_columns *columns, uint64_t interval, char *at)
-{
-	return interval ? format_duration(at, interval, columns->color) :
-			  put_literal(at, BLANK_DURATION);
-}
-
 static inline char *put_duration(struct line_columns *columns, const struct line *line, char *at)
 {
 	// uftrace leaves a time of zero blank.
@@ -59,13 +53,15 @@ static char *put_delta(struct line_columns *columns, const struct line *line, ch
 	uint64_t last = columns->last_times.items[line->stream];
 
 	columns->last_times.items[line->stream] = line->time;
-	return put_interval(columns, last ? subtract_or_zero(line->time, last) : 0, at);
+	return format_nonzero_duration(at, last ? subtract_or_zero(line->time, last) : 0,
+				       columns->color);
 }
 
 static char *put_elapsed(struct line_columns *columns, const struct line *line, char *at)
 {
-	return put_interval(columns,
-			    subtract_or_zero(line->time, columns->selection->trace->origin), at);
+	return format_nonzero_duration(
+		at, subtract_or_zero(line->time, columns->selection->trace->origin),
+		columns->color);
 }
 
 static char *put_task(struct line_columns *columns, const struct line *line, char *at)

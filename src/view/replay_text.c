@@ -40,6 +40,23 @@ void line_texts_deinit(struct line_texts *texts)
 	buffer_deinit(&texts->composed);
 }
 
+bool step_is_mark(const struct step *step, bool nest)
+{
+	return step->event->kind == EVENT_LOST ||
+	       (step->call && step->call->kind == EVENT_ATTACH && !nest);
+}
+
+char *mark_text(const struct step *step)
+{
+	const struct event *event = step->event;
+
+	if (event->kind != EVENT_LOST)
+		return xasprintf("%s fiber %" PRIu64, event->kind == EVENT_ATTACH ? "on" : "off",
+				 step->call->fiber);
+	return event->value ? xasprintf("LOST %" PRIu64 " calls", event->value) :
+			      xstrdup("LOST calls from here");
+}
+
 struct text text_from(char *bytes)
 {
 	size_t length = strlen(bytes);

@@ -1,7 +1,7 @@
 // The text of a call's lines in replay, to the right of the indentation.
 #pragma once
 
-#include "analysis/selection.h"
+#include "analysis/walk.h"
 #include "trace/values.h"
 
 // Text up to this long is copied as a block of this size, which is quicker than a loop.
@@ -35,6 +35,19 @@ void line_texts_init(struct line_texts *texts, struct selection *selection, bool
 // After the catalog has grown.
 void line_texts_grow(struct line_texts *texts);
 void line_texts_deinit(struct line_texts *texts);
+
+// How far the step's line is indented. Fibers start anew, or `nest` under the call that switched.
+static inline size_t line_level(const struct step *step, bool nest)
+{
+	if (likely(!step->fiber_depth))
+		return step->depth;
+	return subtract_or_zero(step->depth, nest ? 1 : step->fiber_depth);
+}
+
+// A mark is a line that says that calls were lost, or that a fiber comes or goes. The caller frees
+// its text.
+bool step_is_mark(const struct step *step, bool nest);
+char *mark_text(const struct step *step);
 
 // Takes over `bytes`.
 struct text text_from(char *bytes);

@@ -2,12 +2,11 @@
 // until there are enough.
 #include "view/tui/replay_window.h"
 
-#include <inttypes.h>
-
 #include "analysis/threads.h"
 #include "analysis/walk.h"
 #include "base/units.h"
 #include "trace/value_text.h"
+#include "view/replay_text.h"
 
 enum { STEPS_BETWEEN_QUESTIONS = 1 << 20, FIRST_LOOK_BACK = 100 * NS_PER_US };
 
@@ -68,17 +67,9 @@ static char *describe_note(const struct selection *selection, const struct step 
 // NULL if the step has no line.
 static char *describe_mark(const struct replay_window *window, const struct step *step)
 {
-	const struct event *event = step->event;
-
-	if (event->kind == EVENT_POINT)
+	if (step->event->kind == EVENT_POINT)
 		return describe_note(window->selection, step);
-	if (event->kind == EVENT_LOST)
-		return event->value ? xasprintf("LOST %" PRIu64 " calls", event->value) :
-				      xstrdup("LOST calls from here");
-	if (step->call && step->call->kind == EVENT_ATTACH && !window->nest_fibers)
-		return xasprintf("%s fiber %" PRIu64, event->kind == EVENT_ATTACH ? "on" : "off",
-				 step->call->fiber);
-	return NULL;
+	return step_is_mark(step, window->nest_fibers) ? mark_text(step) : NULL;
 }
 
 static inline bool make_line(const struct line_reader *reader, const struct step *step,
@@ -86,11 +77,10 @@ static inline bool make_line(const struct line_reader *reader, const struct step
 {
 	const struct replay_window *window = reader->window;
 	uint32_t kind = opens_enclosing_call(step) ? EVENT_ENTRY : step->event->kind;
-	size_t outside = window->nest_fibers ? !!step->fiber_depth : step->fiber_depth;
 
 	line->place = reader->place;
 	line->stream = step->stream;
-	line->level = subtract_or_zero(step->depth, outside);
+	line->level = line_level(step, window->nest_fibers);
 	line->text = line->result = NULL;
 	line->has_duration = false;
 	line->caller_start = step->call && step->depth ? step->call[-1].start : step->event->time;
