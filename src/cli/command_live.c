@@ -53,6 +53,10 @@ static struct error *suggest_command(const struct settings *settings, struct err
 	    program_exists(settings->operands.items[0]))
 		return err;
 
+	if (text_equal(settings->operands.items[0], "help"))
+		return error_hint(err, "or for help, write: %s [COMMAND] -h",
+				  settings->persona->name);
+
 	struct suggestions suggestions = { .word = settings->operands.items[0] };
 
 	for (const struct command *command = commands; command->name; command++)

@@ -143,7 +143,7 @@ static void offer_values(struct completion *completion)
 static void offer_options(struct completion *completion)
 {
 	for (const struct option_row *row = options_of(completion->command); row->name; row++) {
-		if (!row->help || !(row->commands & bits_of(completion)))
+		if (!option_is_listed(row, bits_of(completion)))
 			continue;
 
 		_cleanup_free_ char *word = xasprintf("--%s", row->name), *help = option_help(row);

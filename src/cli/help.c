@@ -52,7 +52,7 @@ static void print_option(const struct option_row *row, struct output *out)
 static void print_options(const struct command *command, const char *name, struct output *out)
 {
 	for (const struct option_row *row = options_of(command); row->name; row++) {
-		if (row->help && (!command || (row->commands & command_bits(command))) &&
+		if (option_is_listed(row, command_bits(command)) &&
 		    (!name || text_equal(row->name, name)))
 			print_option(row, out);
 	}
@@ -95,13 +95,13 @@ static void print_help(const struct settings *settings, struct output *out)
 	// Under their names, -h lists every option as uftrace and bcc do.
 	if (settings->help == HELP_OPTIONS ||
 	    (settings->help == HELP_SCREEN &&
-	     (!command || !settings->persona->own_commands || settings->persona->command))) {
+	     (!settings->persona->own_commands || settings->persona->command))) {
 		output_string(out, "\nOptions:\n");
 		print_options(command, NULL, out);
 		print_examples(settings, out);
 		return;
 	}
-	if (settings->help == HELP_SCREEN) {
+	if (settings->help == HELP_SCREEN && command) {
 		print_main_options(command, out);
 		print_examples(settings, out);
 	}

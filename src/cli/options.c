@@ -15,14 +15,26 @@ const struct option_row *options_of(const struct command *command)
 	return command && (command->bit & PROBING) ? probe_option_rows : option_rows;
 }
 
+bool option_is_listed(const struct option_row *row, unsigned bits)
+{
+	if (!row->help || !(bits ? row->commands & bits : !!row->set))
+		return false;
+	for (const struct option_row *own = row + 1; row->set && own->name && !own->set; own++) {
+		if (own->commands & bits)
+			return false;
+	}
+	return true;
+}
+
 #define FILTERS(field) AT(selection.filters.field)
 
 // clang-format off
 const struct option_row option_rows[] = {
-	{ "data", 'd', "DIR", ALL, set_directory, AT(directory), NULL },
-	{ "data", 'd', "DIR", KEEPING, .help = "Where the trace goes; an earlier one moves to\nDIR.old. With --host: its name there" },
+	{ "data", 'd', "DIR", ALL, set_directory, AT(directory), "The trace's directory" },
+	{ "data", 'd', "DIR", FOR_RECORD, .help = "Where the trace goes; an earlier one moves to\nDIR.old. With --host: its name there" },
+	{ "data", 'd', "DIR", FOR_LIVE, .help = "With --record: where the trace goes" },
 	{ "data", 'd', "DIR", FOR_REPORT | FOR_GRAPH, .help = "The trace to read; several are merged" },
-	{ "data", 'd', "DIR", ALL & ~(RECORDING | FOR_ATTACH | FOR_REPORT | FOR_GRAPH | FOR_RECV), .help = "The trace to read" },
+	{ "data", 'd', "DIR", FOR_TOP, .help = NULL },
 	{ "data", 'd', "DIR", FOR_RECV, .help = "Where the traces go that arrive" },
 
 	{ "filter", 'F', "FUNC", FILTERING, set_rule, 0, "Only FUNC and what it calls" },
@@ -68,9 +80,11 @@ const struct option_row option_rows[] = {
 	{ "pid", 'p', "PID", KEEPING, set_count, AT(agent_pid), "Send the filters to a program run with -g" },
 	{ "rt-prio", 0, "NUMBER", RECORDING, set_number, AT(record.priority), NULL },
 	{ "nop", 0, NULL, KEEPING, set_flag, AT(record_nothing), NULL },
-	{ "record", 0, NULL, SELECTING | FOR_INFO, set_flag, AT(record_first), "Record the program first, and keep its trace" },
+	{ "record", 0, NULL, SELECTING | FOR_INFO, set_flag, AT(record_first), "Record a program first, and keep its trace" },
+	{ "record", 0, NULL, FOR_LIVE, .help = "Keep the trace" },
 	{ "script", 'S', "FILE", RECORDING | FOR_ATTACH | FOR_SCRIPT, set_path, AT(script), "Call this Python or Lua script for each call" },
 	{ "report", 0, NULL, FOR_LIVE | FOR_TUI, set_flag, AT(live_report), "Show the report before the call graph" },
+	{ "report", 0, NULL, FOR_TUI, .help = "Open on the report" },
 
 	{ "ring", 0, "SIZE", KEEPING, set_bound, AT(record.keeping.ring_size), "Keep only the newest events, in memory" },
 	{ "max-snapshots", 0, "N", FOR_RECORD, set_count, AT(record.keeping.max_snapshots), "With --ring: save no more (default: 10)", true },
@@ -87,11 +101,12 @@ const struct option_row option_rows[] = {
 	{ "language", 0, "NAME", RECORDING | FOR_ATTACH, set_text, AT(record.language.name), "%s; none for native code alone (default: detect it)" },
 	{ "own-code", 0, "DIR", RECORDING, set_own_code, 0, "Code under DIR is yours, and no library" },
 	{ "allocs", 0, NULL, RECORDING, set_flag, AT(record.language.allocations), "Also allocations, for objnew -d" },
+	{ "allocs", 0, NULL, FOR_TOP, .help = NULL },
 	{ "duration", 0, "TIME", FOR_ATTACH, set_duration, 0, "With --attach: stop after this long" },
 	{ "via", 0, "bpf|inject", FOR_ATTACH, set_via, AT(record.attach.via), "With --attach: by probes, or by hooks put into\nthe process (default: probes where they work)" },
 
 	{ "host", 0, "HOST", SENDING, set_host, AT(net.host), "Send the trace to recv on that machine" },
-	{ "port", 0, "PORT", SENDING | FOR_RECV, set_port, 0, "That of recv (default: 8090)" },
+	{ "port", 0, "PORT", SENDING | FOR_RECV, set_port, 0, "Where recv listens (default: 8090)" },
 	{ "token-file", 0, "FILE", SENDING | FOR_RECV, set_path, AT(net.token_file), "Use TLS, with this token on both sides", true },
 	{ "protocol", 0, "NAME", SENDING, set_protocol, AT(net.speaks_uftrace), "callsight (default), or uftrace for its own recv", true },
 	{ "retry-time", 0, "TIME", SENDING, set_seconds, AT(net.retry_time), "How long to await a lost link (default: 10s)", true },
@@ -103,9 +118,9 @@ const struct option_row option_rows[] = {
 	{ "idle-timeout", 0, "TIME", FOR_RECV, set_idle_time, AT(net.idle_time), "Hang up on a silent sender (default: 60s)", true },
 
 	{ "kernel", 'k', NULL, FOR_RECORD | FOR_TOP | SELECTING, set_flag, AT(selection.kernel.is_asked_for), "Also the kernel's functions, or system calls" },
-	{ "kernel-depth", 'K', "DEPTH", FOR_RECORD | FOR_TOP | SELECTING, set_count, AT(selection.kernel.depth), "So many levels of them (recorded: 1)" },
-	{ "kernel-full", 0, NULL, FOR_RECORD | FOR_TOP | SELECTING, set_flag, AT(selection.kernel.full), "Also those outside every call" },
-	{ "kernel-skip-out", 0, NULL, FOR_RECORD | FOR_TOP | SELECTING, set_flag, AT(record.kernel.skips_outer), "Not those, and do not store them" },
+	{ "kernel-depth", 'K', "DEPTH", FOR_RECORD | FOR_TOP | SELECTING, set_count, AT(selection.kernel.depth), "So many levels of the kernel (recorded: 1)" },
+	{ "kernel-full", 0, NULL, FOR_RECORD | FOR_TOP | SELECTING, set_flag, AT(selection.kernel.full), "Also the kernel's calls outside the program's" },
+	{ "kernel-skip-out", 0, NULL, FOR_RECORD | FOR_TOP | SELECTING, set_flag, AT(record.kernel.skips_outer), "Store no kernel call outside the program's" },
 	{ "kernel-only", 0, NULL, FOR_RECORD | FOR_TOP | SELECTING, set_flag, AT(selection.kernel.only), "Show no function but the kernel's" },
 	{ "syscalls", 0, NULL, RECORDING, set_flag, AT(record.kernel.syscalls), "System calls, and no other kernel function" },
 	{ "kernel-buffer", 0, "SIZE", RECORDING, set_kernel_buffer, 0, "The kernel's buffer for each CPU" },
@@ -113,14 +128,14 @@ const struct option_row option_rows[] = {
 	{ "Event", 0, "EVENT", RECORDING, set_event, 0, NULL },
 	{ "list-event", 0, NULL, RECORDING, set_flag, AT(lists_events), "List what -E can name, and run nothing" },
 	{ "no-sched", 0, NULL, FILTERING, set_flag, AT(selection.kernel.no_sched), "Not the time off the CPU" },
-	{ "no-sched-preempt", 0, NULL, FILTERING, set_flag, AT(selection.kernel.no_preemption), "Only that of sleeps, not of pre-emptions" },
+	{ "no-sched-preempt", 0, NULL, FILTERING, set_flag, AT(selection.kernel.no_preemption), "Not the time lost to pre-emptions" },
 
 	{ "output-fields", 'f', "FIELD,...", ANALYSING | FOR_TUI | FOR_TOP, set_text, AT(fields), "The columns; +FIELD adds one; all, none" },
-	{ "format", 0, "FORMAT", ANALYSING | FOR_DUMP, set_text, AT(format), NULL },
-	{ "format", 0, "FORMAT", ANALYSING & ~FOR_REPORT, .help = "normal or html" },
-	{ "format", 0, "FORMAT", FOR_REPORT, .help = "For report: normal, html, csv or json" },
+	{ "format", 0, "FORMAT", ANALYSING | FOR_DUMP, set_text, AT(format), "normal or html" },
+	{ "format", 0, "FORMAT", FOR_REPORT, .help = "normal, html, csv or json" },
 	{ "format", 0, "FORMAT", FOR_DUMP, .help = "%s; or by the suffix of -o FILE" },
-	{ "output-file", 'o', "FILE", ANALYSING | FOR_DUMP | FOR_HTML | FOR_CONVERT, set_path, AT(output_file), "Write to this file; convert: directory", true },
+	{ "output-file", 'o', "FILE", ANALYSING | FOR_DUMP | FOR_HTML | FOR_CONVERT, set_path, AT(output_file), "Write to this file", true },
+	{ "output-file", 'o', "DIR", FOR_CONVERT, .help = "The new directory" },
 	{ "no-args", 0, NULL, SELECTING, set_flag, AT(selection.notes.no_values), "No arguments or return values" },
 	{ "no-event", 0, NULL, FILTERING, set_flag, AT(selection.notes.no_points), "No events: the scheduler's, read=, -W" },
 	{ "event-full", 0, NULL, SELECTING, set_flag, AT(selection.notes.outer_points), "Also the events outside every call" },
@@ -133,16 +148,17 @@ const struct option_row option_rows[] = {
 	{ "flat", 0, NULL, REPLAYING, set_flag, AT(replay.flat), "One line for each event, not indented" },
 	{ "task-newline", 0, NULL, REPLAYING, set_flag, AT(replay.task_newline), "A blank line where the thread changes" },
 	{ "column-view", 0, NULL, REPLAYING, set_flag, AT(replay.column_view), "Each thread in a column of its own" },
-	{ "column-offset", 0, "DEPTH", REPLAYING, set_number, AT(replay.column_offset), "The distance between them (default: 8)" },
+	{ "column-offset", 0, "DEPTH", REPLAYING, set_number, AT(replay.column_offset), "The distance between columns (default: 8)" },
 
 	{ "sort", 's', "KEY,...", FOR_REPORT | FOR_LIVE | FOR_TUI | FOR_TOP, set_text, AT(report.sort), "Sort by these fields, or by func" },
 	{ "avg-total", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The mean, least and most total time" },
-	{ "avg-self", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The same for self time" },
+	{ "avg-self", 0, NULL, FOR_REPORT | FOR_LIVE, set_average, 0, "The mean, least and most self time" },
 	{ "histogram", 0, "FUNC", FOR_REPORT, set_text, AT(report.histogram), "How the times of its calls are spread", true },
 	{ "compensate", 0, NULL, FOR_REPORT, set_flag, AT(selection.compensate), "Subtract the measured cost of tracing" },
 	{ "callers", 0, NULL, FOR_GRAPH, set_flag, AT(graph.callers), "The inverted tree: who calls each function", true },
 	{ "task", 0, NULL, FOR_REPORT | FOR_GRAPH | FOR_INFO, set_flag, AT(tasks), "One row for each thread" },
-	{ "threads", 0, NULL, FOR_REPORT, set_threads, AT(report.subject), "The same, with its first function" },
+	{ "task", 0, NULL, FOR_GRAPH | FOR_INFO, .help = "The tree of processes and threads" },
+	{ "threads", 0, NULL, FOR_REPORT, set_threads, AT(report.subject), "As --task, with each thread's first function" },
 	{ "diff", 0, "DIR", FOR_REPORT | FOR_GRAPH, set_path, AT(diff_directory), "Compare with another trace" },
 	{ "fail-above", 0, "PERCENT", FOR_REPORT, set_gate, 0, "Status 3 if the other is so much worse: 10%" },
 	{ "fail-floor", 0, "TIME", FOR_REPORT, set_floor, 0, "Growth that never fails (default: 1ms)" },
@@ -164,7 +180,7 @@ const struct option_row option_rows[] = {
 	{ "verbose", 'v', NULL, ALL | FOR_SNAPSHOT, set_louder, AT(verbosity), "Debug messages; repeat for more (also --debug)" },
 	{ "debug", 0, NULL, ALL | FOR_SNAPSHOT, set_louder, AT(verbosity), NULL },
 	{ "debug-domain", 0, "NAME[:LEVEL],...", ALL | FOR_SNAPSHOT, add_to_list, AT(debug_domains), "Debug messages of these parts" },
-	{ "help", 0, NULL, ALL | FOR_SNAPSHOT, set_help, AT(help), "This help; -h or -? gives it on one screen" },
+	{ "help", 0, NULL, ALL | FOR_SNAPSHOT, set_help, AT(help), "This help; -h gives the gist on one screen" },
 	{ "help", 'h', NULL, ALL | FOR_SNAPSHOT, set_short_help, AT(help), NULL },
 	{ "help", '?', NULL, ALL | FOR_SNAPSHOT, set_short_help, AT(help), NULL },
 	{ "usage", 0, NULL, ALL | FOR_SNAPSHOT, set_usage, AT(help), "A short usage message" },

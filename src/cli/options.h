@@ -15,12 +15,15 @@ struct option_row {
 	bool only_in_full; // no prefix stands for it, so that another option keeps its own
 };
 
-// Each ends with a zeroed row. In the first, more rows of one name only give a command its own
-// help. In the second, a letter may have a row for each command.
+// Each ends with a zeroed row. In the first, the rows with no setter that follow an option give
+// some commands their own help, or none. In the second, a letter may have a row for each command.
 extern const struct option_row option_rows[], probe_option_rows[];
 
 // The table of a command, or of none.
 const struct option_row *options_of(const struct command *command);
+
+// Whether help and completion show this row to the commands of `bits`, or with 0 in general.
+bool option_is_listed(const struct option_row *row, unsigned bits);
 
 // The setter of --opt-file, which the parser deals with itself.
 struct error *set_option_file(struct settings *settings, const struct option_row *option,

@@ -59,8 +59,8 @@ const struct option_row probe_option_rows[] = {
 
 	{ "data", 'd', "DIR", TRACING, set_path, AT(directory), "Read this trace, in place of a process" },
 	{ "filter", 'F', "FUNC", TRACING, set_rule, 0, "Only FUNC and what it calls; not with probes" },
-	{ "notrace", 'N', "FUNC", TRACING, set_rule, 0, "Not FUNC, nor what it calls; likewise" },
-	{ "nest-libcall", 0, NULL, FOR_CALLS | FOR_FLOW, set_flag, AT(record.nested_library_calls), "With a command: also calls inside libraries" },
+	{ "notrace", 'N', "FUNC", TRACING, set_rule, 0, "Not FUNC, nor what it calls; not with probes" },
+	{ "nest-libcall", 0, NULL, FOR_CALLS | FOR_FLOW, set_flag, AT(record.nested_library_calls), "With a command or a JVM: also inside libraries" },
 	{ "no-libcall", 0, NULL, FOR_CALLS | FOR_FLOW, set_flag, AT(selection.filters.no_libcall), "No library calls; not with probes" },
 	{ "own-code", 0, "DIR", FOR_CALLS | FOR_FLOW, set_own_code, 0, "Code under DIR is yours, and no library" },
 
@@ -71,7 +71,7 @@ const struct option_row probe_option_rows[] = {
 	{ "verbose", 'v', NULL, TRACING, set_louder, AT(verbosity), "Print the attach points and the BPF program" },
 	{ "verbose", 'v', NULL, FOR_DOCTOR, set_louder, AT(verbosity), "Also what the kernel says" },
 	{ "opt-file", 0, "FILE", PROBING, set_option_file, 0, "Read more options from FILE" },
-	{ "help", 0, NULL, PROBING, set_help, AT(help), "This help; -h gives it on one screen" },
+	{ "help", 0, NULL, PROBING, set_help, AT(help), "This help; -h gives the gist on one screen" },
 	{ "help", 'h', NULL, PROBING, set_short_help, AT(help), NULL },
 	{ "version", 'V', NULL, PROBING, set_version, AT(help), "The version" },
 	{},

@@ -65,11 +65,23 @@ def test_words_after_the_program_are_its_own():
 
 def test_help():
     text = callsight("--help").stdout
-    assert callsight("-h").stdout == callsight("-?").stdout == text
+    assert text.count("--data") == text.count("--format=FORMAT") == 1
     assert all(f"\n  {name} " in text for name in ["record", "replay", "live", "report", "info"])
     assert max(map(len, text.splitlines())) <= 80
     usage = callsight("--usage").stdout
-    assert "usage: callsight" in usage and "--filter" not in usage and usage == callsight().stdout
+    assert "usage: callsight" in usage and "--filter" not in usage and len(usage.splitlines()) < 24
+    assert callsight().stdout == callsight("-h").stdout == callsight("-?").stdout == usage
+    assert "callsight [COMMAND] -h" in callsight("help", "record", status=1).stderr
+
+
+@pytest.mark.parametrize("command, option, said", [
+    ("convert", "--output-file", "=DIR The new directory"),
+    ("html", "--output-file", "=FILE Write to this file"),
+    ("tui", "--report", " Open on the report"), ("live", "--record", " Keep the trace"),
+    ("replay", "--data", "=DIR The trace's directory"), ("top", "--data", None)])
+def test_an_option_is_described_once_in_the_terms_of_its_command(command, option, said):
+    lines = re.findall(rf"^ +(?:-\w, )?{option}\b(.*)", callsight(command, "--help").stdout, re.M)
+    assert [re.sub(" +", " ", line) for line in lines] == [said] * bool(said)
 
 
 @pytest.mark.parametrize("command, own, foreign", [
