@@ -141,6 +141,14 @@ static const struct action_syntax *find_syntax(const struct action_syntax *rows,
 	return NULL;
 }
 
+uint32_t action_named(const char *name)
+{
+	const struct action_syntax *syntax =
+		find_syntax(action_syntax, ARRAY_SIZE(action_syntax), name);
+
+	return syntax ? syntax->flag : 0;
+}
+
 char *near_actions(const char *word)
 {
 	struct suggestions suggestions = { .word = word };

@@ -7,20 +7,12 @@
 // So many bytes of a long text are shown on either side of the place.
 enum { CONTEXT_BYTES = 60 };
 
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
 // As it will be printed, with escapes.
 static int printed_width(const char *text, size_t length)
 {
 	_cleanup_free_ char *part = xstrndup(text, length), *printed = text_printable(part);
-	int width = 0;
 
-	for (const char *at = printed; *at; at++)
-		width += !continues_character(*at);
-	return width;
+	return (int)text_count_characters(printed);
 }
 
 // Puts two lines before the error's hints.
@@ -28,7 +20,7 @@ static struct error *show_place(struct error *err, const char *text, size_t offs
 {
 	size_t start = subtract_or_zero(offset, CONTEXT_BYTES);
 
-	while (start && start < offset && continues_character(text[start]))
+	while (start && start < offset && text_continues_character(text[start]))
 		start++;
 
 	struct error *shown = error_create(err->kind, "%s", err->message);

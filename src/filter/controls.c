@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <signal.h>
 
-#include "abi/scope.h"
 #include "base/text.h"
+#include "filter/actions.h"
 
 // RTMIN, RTMIN+N, RTMAX or RTMAX-N. 0 for anything else.
 static long find_realtime_signal(const char *name)
@@ -48,15 +48,6 @@ static bool can_be_trigger(int number)
 struct error *parse_signal_trigger(const char *text, struct signal_trigger *trigger,
 				   struct blame *blame)
 {
-	static const struct {
-		const char *name;
-		uint32_t action;
-	} actions[] = {
-		{ "trace_on", ACTION_TRACE_ON },  { "traceon", ACTION_TRACE_ON },
-		{ "trace-on", ACTION_TRACE_ON },  { "trace_off", ACTION_TRACE_OFF },
-		{ "traceoff", ACTION_TRACE_OFF }, { "trace-off", ACTION_TRACE_OFF },
-		{ "finish", ACTION_FINISH },
-	};
 	_cleanup_free_ char *name = xstrndup(text, strcspn(text, "@"));
 	const char *action = text + strlen(name) + !!text[strlen(name)];
 
@@ -71,11 +62,9 @@ struct error *parse_signal_trigger(const char *text, struct signal_trigger *trig
 			blame, text,
 			error_hint(error_usage("%s cannot be a trigger", name),
 				   "use a signal that the program has no use for: SIGUSR1"));
-	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
-		trigger->action = actions[i].action;
-		if (strcasecmp(actions[i].name, action) == 0)
-			return NULL;
-	}
+	trigger->action = action_named(action) & ACTIONS_SWITCHING;
+	if (trigger->action)
+		return NULL;
 	return blame_on(blame, action,
 			error_hint(*action ? error_usage("a signal has no action '%s'", action) :
 					     error_usage("a trigger needs an action"),

@@ -1,46 +1,9 @@
 // Filters and triggers: one parser, for recording and for analysis.
 #pragma once
 
-#include "abi/scope.h"
-#include "base/array.h"
 #include "filter/controls.h"
 #include "filter/locations.h"
-#include "filter/pattern.h"
-#include "filter/value_spec.h"
-
-enum color {
-	COLOR_NONE,
-	COLOR_RED,
-	COLOR_GREEN,
-	COLOR_BLUE,
-	COLOR_YELLOW,
-	COLOR_MAGENTA,
-	COLOR_CYAN,
-	COLOR_BOLD,
-	COLOR_GRAY,
-};
-
-// What is recorded with a call, besides its times.
-enum capture_flag {
-	CAPTURE_ARGUMENTS = 1 << 0,
-	CAPTURE_FLOAT_ARGUMENTS = 1 << 1,
-	CAPTURE_RESULT = 1 << 2,
-	CAPTURE_FIRST_READING = 1 << 3, // shifted by an enum reading_kind
-	CAPTURE_CALLSITE = CAPTURE_FIRST_READING << 7, // as READS_CALLSITE
-	CAPTURE_VALUES = CAPTURE_FIRST_READING - 1,
-	CAPTURE_READINGS = CAPTURE_CALLSITE - CAPTURE_FIRST_READING,
-};
-
-// All that the rules say about one function.
-struct treatment {
-	struct action action;
-	enum color color;
-	uint32_t least_size; // with ACTION_SIZE
-	uint64_t threshold; // with ACTION_TIME
-	uint64_t slower; // with ACTION_SLOWER
-	struct condition condition; // with ACTION_CONDITION
-	uint32_t captures;
-};
+#include "filter/rule.h"
 
 enum { OPTION_SIGNAL = 's' };
 
@@ -74,25 +37,6 @@ struct filter_options {
 
 // "START~STOP", for -r.
 struct error *parse_time_range(const char *text, struct filter_options *options);
-
-struct rule {
-	char option;
-	struct pattern pattern;
-	char *module; // a prefix of its file name, "plt" for library calls, or NULL
-	struct treatment treatment;
-	struct value_specs specs;
-	uint32_t cleared_actions, cleared_captures; // what it takes back of earlier rules
-	bool has_action;
-	bool matched;
-	bool name_matched; // if only in another module
-};
-
-// FUNC@kernel
-bool rule_is_for_kernel(const struct rule *rule);
-
-void rule_add_spec(struct rule *rule, struct value_spec spec);
-// Asks for the arguments, the result or both, as far as their types are known.
-void rule_add_known_values(struct rule *rule);
 
 struct filters {
 	struct filter_options options; // its rules are not kept

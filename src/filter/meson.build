@@ -4,6 +4,8 @@ core_sources += files(
   'controls.c',
   'filters.c',
   'locations.c',
+  'matching.c',
   'pattern.c',
+  'rule.c',
   'value_spec.c',
 )
