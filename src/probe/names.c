@@ -25,12 +25,12 @@ void probe_names_deinit(struct probe_names *names)
 // Java and Tcl write a character beyond U+FFFF as two surrogates of three bytes each.
 static void join_surrogates(char *text)
 {
-	uint8_t *to = (uint8_t *)text;
+	char *to = text;
 
-	for (const uint8_t *at = to; *at;) {
+	for (const uint8_t *at = (const uint8_t *)text; *at;) {
 		if (at[0] != 0xed || (at[1] & 0xf0) != 0xa0 || !at[2] || at[3] != 0xed ||
 		    (at[4] & 0xf0) != 0xb0 || !at[5]) {
-			*to++ = *at++;
+			*to++ = (char)*at++;
 			continue;
 		}
 
@@ -38,9 +38,7 @@ static void join_surrogates(char *text)
 					    (at[4] & 0xf) << 6 | (at[5] & 0x3f));
 
 		at += 6;
-		*to++ = 0xf0 | point >> 18;
-		for (int shift = 12; shift >= 0; shift -= 6)
-			*to++ = 0x80 | (point >> shift & 0x3f);
+		to = text_encode_character(to, point);
 	}
 	*to = 0;
 }
@@ -50,7 +48,8 @@ static char *within_limit(const char *text, size_t length)
 {
 	if (length <= NAME_LIMIT)
 		return xstrndup(text, length);
-	for (length = NAME_LIMIT; length > NAME_LIMIT - 3 && (text[length] & 0xc0) == 0x80;)
+	for (length = NAME_LIMIT;
+	     length > NAME_LIMIT - 3 && text_continues_character(text[length]);)
 		length--;
 	return xasprintf("%.*s...", (int)length, text);
 }

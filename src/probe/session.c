@@ -9,7 +9,9 @@
 #include "base/units.h"
 #include "probe/kernel.h"
 #include "probe/upkeep.h"
-#include "symbols/usdt.h"
+#include "symbols/registers.h"
+
+enum { DEFAULT_MAX_ROWS = 1 << 18, DEFAULT_RING_SIZE = 4 << 20 };
 
 // timeout(1) sends its signal twice. Only one that comes this much later means "quit now".
 #define IMPATIENCE NS_PER_SECOND

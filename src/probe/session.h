@@ -4,8 +4,6 @@
 #include "probe/language.h"
 #include "probe/program.h"
 
-enum { DEFAULT_MAX_ROWS = 1 << 18, DEFAULT_RING_SIZE = 4 << 20 };
-
 struct probe_request {
 	pid_t pid;
 	const char *language; // NULL to detect it, or "none"

@@ -1,3 +1,4 @@
+// The names of system calls.
 #pragma once
 
 #include "base/common.h"

@@ -1,9 +1,9 @@
 #include "probe/upkeep.h"
 
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
+
+#include "base/thread.h"
 
 enum { PERIOD_MS = 100 };
 
@@ -39,17 +39,12 @@ struct upkeep *upkeep_create(struct probe_program *program, const struct probe_p
 			     const volatile uint64_t *interrupted)
 {
 	struct upkeep *upkeep = xcalloc(1, sizeof(*upkeep));
-	sigset_t all, old;
 
 	*upkeep = (struct upkeep){ program, plan, interrupted, .stop = eventfd(0, EFD_CLOEXEC) };
-	// Signals are for the thread that waits.
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	if (upkeep->stop < 0 || pthread_create(&upkeep->thread, NULL, keep_up, upkeep)) {
+	if (upkeep->stop < 0 || !thread_start_without_signals(&upkeep->thread, keep_up, upkeep)) {
 		close_pointer(&upkeep->stop);
 		free(take_ptr(upkeep));
 	}
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return upkeep;
 }
 

@@ -1,17 +1,15 @@
 #include "script/values.h"
 
 #include "base/text.h"
+#include "trace/uftrace/format.h"
 #include "trace/value_text.h"
 
-// uftrace's numbers for its events, from the first of each run on.
+// uftrace's numbers for the events that are not counters, from the first of each run on.
 static const struct {
 	uint64_t first;
-	const char *names[14];
+	const char *names[9];
 } event_numbers[] = {
-	{ 100001,
-	  { "read:proc/statm", "read:page-fault", "diff:proc/statm", "diff:page-fault",
-	    "read:pmu-cycle", "diff:pmu-cycle", "read:pmu-cache", "diff:pmu-cache",
-	    "read:pmu-branch", "diff:pmu-branch", "watch:cpu", "watch:var", "callsite" } },
+	{ UFTRACE_EVENT_WATCH_VARIABLE, { "watch:var", "callsite" } },
 	{ 200001,
 	  { "linux:sched-in", "linux:sched-out", "linux:schedule", "linux:task-new",
 	    "linux:task-exit", "linux:task-name", "linux:sched-out (pre-empted)",
@@ -22,6 +20,11 @@ static const struct {
 
 uint64_t script_event_number(const char *name)
 {
+	for (const struct uftrace_counter_event *each = uftrace_counter_events; each->name;
+	     each++) {
+		if (text_equal(each->name, name))
+			return each->id;
+	}
 	for (size_t run = 0; run < ARRAY_SIZE(event_numbers); run++) {
 		for (size_t i = 0; event_numbers[run].names[i]; i++) {
 			if (text_equal(event_numbers[run].names[i], name))
@@ -61,14 +64,10 @@ static struct script_value convert_to_text(const struct value *value, unsigned s
 	} else if (value->kind == VALUE_STRING && value->text) {
 		buffer_put_bytes(text, value->text, value->length);
 		buffer_put_bytes(text, "...", value->is_cut ? 3 : 0);
+	} else if (value->kind == VALUE_STRUCT && (style & VALUES_CLASSIC)) {
+		buffer_printf(text, "struct: %s{}", value->type->name);
 	} else {
-		bool is_classic_struct = value->kind == VALUE_STRUCT && (style & VALUES_CLASSIC);
-		_cleanup_free_ char *label = xasprintf("struct: %s{}", value->type->name);
-
-		if (is_classic_struct)
-			buffer_put_bytes(text, label, strlen(label));
-		else
-			value_format(text, value, 0);
+		value_format(text, value, 0);
 	}
 	array_reserve(text, 1);
 	return converted;

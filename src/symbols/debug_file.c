@@ -79,7 +79,7 @@ static struct elf_file *find_by_name(const struct elf_file *file, const char *na
 	int root = root_length(file->path);
 	_cleanup_free_ char *real = realpath(file->path, NULL);
 	const char *path = real ?: file->path + root;
-	_cleanup_free_ char *directory = xstrndup(path, path_name(path) - path);
+	_cleanup_free_ char *directory = path_directory(path);
 
 	if (*name == '/')
 		return try_path(xasprintf("%.*s%s", root, file->path, name), wanted);
@@ -141,7 +141,7 @@ static struct elf_file *find_file(const struct elf_file *file, const char *name,
 	return found ?: try_path(download(wanted.build_id), wanted);
 }
 
-struct elf_file *debug_file_of(struct elf_file *file)
+static struct elf_file *separate_file_of(struct elf_file *file)
 {
 	if (file->debug.sought_separate)
 		return file->debug.separate;
@@ -170,7 +170,7 @@ static bool decompress(struct bytes packed, struct buffer *image)
 	return result == LZMA_STREAM_END;
 }
 
-struct elf_file *debug_file_embedded(struct elf_file *file)
+static struct elf_file *embedded_file_of(struct elf_file *file)
 {
 	struct bytes packed = elf_file_section(file, ".gnu_debugdata").bytes;
 	_cleanup_buffer_ struct buffer image = {};
@@ -187,10 +187,10 @@ struct elf_file *debug_file_embedded(struct elf_file *file)
 
 void debug_file_read_functions(struct elf_file *file)
 {
-	const struct elf_file *debug = file->has_symbol_table ? NULL : debug_file_of(file);
+	const struct elf_file *debug = file->has_symbol_table ? NULL : separate_file_of(file);
 
 	if (!file->has_symbol_table && !(debug && debug->has_symbol_table))
-		debug = debug_file_embedded(file);
+		debug = embedded_file_of(file);
 	elf_file_read_functions_with(file, debug);
 }
 
@@ -216,7 +216,7 @@ static void attach_shared_dwarf(struct elf_file *file)
 
 struct Dwarf *debug_file_dwarf(struct elf_file *file)
 {
-	struct elf_file *holder = elf_file_has_dwarf(file) ? file : debug_file_of(file);
+	struct elf_file *holder = elf_file_has_dwarf(file) ? file : separate_file_of(file);
 
 	if (!holder)
 		return NULL;

@@ -7,12 +7,8 @@
 
 #include "symbols/elf_file.h"
 
-// NULL if there is none.
-struct elf_file *debug_file_of(struct elf_file *file);
-// The symbol table that MiniDebugInfo keeps compressed in the module, or NULL.
-struct elf_file *debug_file_embedded(struct elf_file *file);
-
-// As elf_file_read_functions(), and for a stripped module with the names from those two.
+// As elf_file_read_functions(), and for a stripped module with the names from its debug file, or
+// else from the symbol table that MiniDebugInfo keeps compressed in it.
 void debug_file_read_functions(struct elf_file *file);
 
 // libdw's handle for the module's own DWARF, or else that of its debug file. NULL if it has none.

@@ -30,18 +30,9 @@ const struct instructions *decoded_instructions(const struct decoded *decoded)
 	return &decoded->instructions;
 }
 
-static int compare_address(const void *address, const void *instruction)
-{
-	return compare_values(*(const uint64_t *)address,
-			      ((const struct instruction *)instruction)->address);
-}
-
 static const struct instruction *find_instruction(const struct decoded *decoded, uint64_t address)
 {
-	if (!decoded->instructions.count)
-		return NULL;
-	return bsearch(&address, decoded->instructions.items, decoded->instructions.count,
-		       sizeof(struct instruction), compare_address);
+	return array_find(&decoded->instructions, address, address);
 }
 
 bool decoded_has_instruction(const struct decoded *decoded, uint64_t address)
@@ -126,18 +117,4 @@ bool decoded_is_leaf(const struct decoded *decoded, uint64_t hook)
 			return false;
 	}
 	return decoded->whole;
-}
-
-void decoded_list_transfers(const struct decoded *decoded, struct transfers *transfers)
-{
-	array_for_each(each, &decoded->instructions) {
-		bool is_call = each->flow == FLOW_CALL;
-		uint64_t slot = each->traits & TRAIT_RELATIVE ? each->reference : 0;
-
-		if (is_call ||
-		    (each->flow == FLOW_JUMP && each->target - decoded->address >= decoded->size))
-			array_push(transfers,
-				   (struct transfer){ each->address, instruction_end(each),
-						      each->target, slot, is_call });
-	}
 }

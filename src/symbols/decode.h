@@ -19,18 +19,3 @@ bool decoded_load_is_only_called(const struct decoded *decoded, uint64_t address
 
 // Whether it calls nothing but itself, apart from the hook at `hook`.
 bool decoded_is_leaf(const struct decoded *decoded, uint64_t hook);
-
-// A call, or a jump out of the function that is always taken.
-struct transfer {
-	uint64_t address;
-	uint64_t next; // the address of the instruction after it
-	uint64_t target; // or 0
-	uint64_t slot; // where it reads its target from, or 0
-	bool is_call;
-};
-
-struct transfers {
-	ARRAY_FIELDS(struct transfer);
-};
-
-void decoded_list_transfers(const struct decoded *decoded, struct transfers *transfers);

@@ -18,16 +18,6 @@ static const struct {
 	{ "$GT$", '>' }, { "$LP$", '(' }, { "$RP$", ')' }, { "$C$", ',' },
 };
 
-static void put_utf8(struct buffer *text, uint32_t code)
-{
-	static const uint8_t first_bytes[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	array_push(text, first_bytes[following] | code >> (6 * following));
-	while (following--)
-		array_push(text, 0x80 | (code >> (6 * following) & 0x3f));
-}
-
 // Copies one character or decodes one escape, and returns how many bytes it took.
 static size_t put_character(struct buffer *text, const char *at)
 {
@@ -42,7 +32,10 @@ static size_t put_character(struct buffer *text, const char *at)
 		unsigned long code = strtoul(at + 2, NULL, 16);
 
 		if (at[2 + digits] == '$' && code >= ' ' && code <= CODE_POINT_MAX) {
-			put_utf8(text, code);
+			char encoded[4];
+
+			buffer_put_bytes(text, encoded,
+					 text_encode_character(encoded, code) - encoded);
 			return digits + strlen("$u$");
 		}
 	}

@@ -434,19 +434,9 @@ void detours_deinit(struct detours *detours)
 	array_free(&detours->places);
 }
 
-static int compare_operand(const void *address, const void *operand)
-{
-	return compare_values(*(const uint64_t *)address,
-			      ((const struct moved_operand *)operand)->address);
-}
-
 bool detours_find_place(const struct detours *detours, uint64_t address, uint32_t *moved)
 {
-	const struct moved_operand *place = detours->places.count ?
-						    bsearch(&address, detours->places.items,
-							    detours->places.count, sizeof(*place),
-							    compare_operand) :
-						    NULL;
+	const struct moved_operand *place = array_find(&detours->places, address, address);
 
 	*moved = place ? place->moved : 0;
 	return place;
@@ -454,12 +444,8 @@ bool detours_find_place(const struct detours *detours, uint64_t address, uint32_
 
 void detours_follow(const struct detours *detours, struct plan_site *site)
 {
-	if (!detours->operands.count)
-		return;
-
-	const struct moved_operand *operand = bsearch(&site->address, detours->operands.items,
-						      detours->operands.count, sizeof(*operand),
-						      compare_operand);
+	const struct moved_operand *operand =
+		array_find(&detours->operands, address, site->address);
 
 	if (!operand)
 		return;

@@ -2,26 +2,13 @@
 
 #include <elfutils/libdw.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/elf_tables.h"
 #include "symbols/isa.h"
-
-#define for_each_section(section, header, elf)                                \
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) \
-		for (const Elf64_Shdr *header = elf64_getshdr(section); header; header = NULL)
-
-// The entries of a section, and their number. None if it cannot be read.
-static const void *section_entries(Elf_Scn *section, size_t entry_size, size_t *count)
-{
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-
-	*count = data && data->d_buf ? data->d_size / entry_size : 0;
-	return *count ? data->d_buf : NULL;
-}
 
 static void read_segments(struct elf_file *file)
 {
@@ -221,223 +208,32 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	       elf_file_section(file, ".zdebug_info").bytes.at;
 }
 
-static void read_symbols(struct elf_file *file, Elf *source, Elf_Scn *section,
-			 const Elf64_Shdr *header)
-{
-	size_t count;
-	const Elf64_Sym *symbols = section_entries(section, sizeof(Elf64_Sym), &count);
-
-	for (size_t i = 0; i < count; i++) {
-		const Elf64_Sym *symbol = &symbols[i];
-		unsigned type = ELF64_ST_TYPE(symbol->st_info);
-
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF ||
-		    !symbol->st_size)
-			continue;
-
-		const char *name = elf_strptr(source, header->sh_link, symbol->st_name);
-		bool exported = header->sh_type == SHT_DYNSYM && type == STT_FUNC;
-
-		if (name && *name)
-			array_push(&file->functions,
-				   (struct symbol){ symbol->st_value, symbol->st_size, name,
-						    exported });
-	}
-}
-
-static int compare_unwind_entries(const void *a, const void *b)
-{
-	return compare_values(((const struct unwind_entry *)a)->address,
-			      ((const struct unwind_entry *)b)->address);
-}
-
-// An FDE, in the one encoding that compilers write for code of the usual size.
-struct frame_description {
-	uint32_t length; // of what follows it
-	uint32_t common; // leads to its CIE, and is 0 in a CIE
-	int32_t start; // counted from this field
-	uint32_t size;
-};
-
-static void add_unwind_entry(struct elf_file *file, struct section frames, uint64_t offset,
-			     uint64_t address)
-{
-	size_t room = bytes_left(&frames.bytes) - offset;
-	struct frame_description entry;
-
-	memcpy(&entry, frames.bytes.at + offset, sizeof(entry));
-	array_push(&file->functions, (struct symbol){ address, entry.size });
-	if (entry.length > 12 && entry.length <= room - sizeof(entry.length))
-		array_push(&file->unwind_entries,
-			   (struct unwind_entry){ address, frames.bytes.at + offset + sizeof(entry),
-						  entry.length - 12 });
-}
-
-// A static program has no index.
-static void read_unindexed_frames(struct elf_file *file, struct section frames)
-{
-	struct frame_description entry;
-
-	for (uint64_t at = 0; at + sizeof(entry) <= bytes_left(&frames.bytes);
-	     at += sizeof(entry.length) + entry.length) {
-		memcpy(&entry, frames.bytes.at + at, sizeof(entry));
-
-		uint64_t address = frames.address + at + offsetof(struct frame_description, start) +
-				   entry.start;
-
-		if (entry.length && entry.common && elf_file_code_at(file, address, entry.size))
-			add_unwind_entry(file, frames, at, address);
-	}
-	array_sort(&file->unwind_entries, compare_unwind_entries);
-}
-
-// .eh_frame_hdr ends with a sorted table of (function, FDE) offsets. This reads the one encoding
-// that linkers write.
-static void read_unwind_table(struct elf_file *file)
-{
-	static const uint8_t usual_encodings[] = { 1, 0x1b, 0x03, 0x3b };
-	struct section index = elf_file_section(file, ".eh_frame_hdr");
-	struct section frames = elf_file_section(file, ".eh_frame");
-	size_t table_size = bytes_left(&index.bytes), frames_size = bytes_left(&frames.bytes);
-
-	if (!table_size)
-		read_unindexed_frames(file, frames);
-	if (table_size < 12 || frames_size < sizeof(struct frame_description) ||
-	    memcmp(index.bytes.at, usual_encodings, 4) != 0)
-		return;
-	for (size_t at = 12; at + 8 <= table_size; at += 8) {
-		int32_t offsets[2];
-
-		memcpy(offsets, index.bytes.at + at, sizeof(offsets));
-
-		uint64_t entry = index.address + offsets[1] - frames.address;
-
-		if (entry <= frames_size - sizeof(struct frame_description))
-			add_unwind_entry(file, frames, entry, index.address + offsets[0]);
-	}
-}
-
-// Of several names for one address, the one that people know comes first.
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct symbol *a = left, *b = right;
-
-	if (a->address != b->address)
-		return compare_values(a->address, b->address);
-	if (!a->name || !b->name)
-		return !a->name - !b->name;
-	return b->exported - a->exported					  ?:
-		       compare_values(strspn(a->name, "_"), strspn(b->name, "_")) ?:
-		       !!strchr(a->name, '.') - !!strchr(b->name, '.')		  ?:
-		       strcmp(a->name, b->name);
-}
-
-static void read_symbol_tables(struct elf_file *file, Elf *source)
-{
-	for_each_section(section, header, source)
-	{
-		if (header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM)
-			read_symbols(file, source, section, header);
-	}
-}
-
-void elf_file_read_functions(struct elf_file *file)
-{
-	elf_file_read_functions_with(file, NULL);
-}
-
-void elf_file_read_functions_with(struct elf_file *file, const struct elf_file *debug)
-{
-	size_t kept = 0;
-
-	if ((file->has_functions && !debug) || !file->is_native)
-		return;
-	file->has_functions = true;
-	file->functions.count = file->unwind_entries.count = 0;
-	read_symbol_tables(file, file->elf);
-	if (debug && debug->is_native)
-		read_symbol_tables(file, debug->elf);
-	read_unwind_table(file);
-	array_sort(&file->functions, compare_symbols);
-	for (size_t i = 0; i < file->functions.count; i++) {
-		struct symbol symbol = file->functions.items[i];
-		const struct symbol *last = kept ? &file->functions.items[kept - 1] : NULL;
-
-		if (!last || (symbol.address != last->address &&
-			      (symbol.name || symbol.address - last->address >= last->size)))
-			file->functions.items[kept++] = symbol;
-	}
-	file->functions.count = kept;
-}
-
 void elf_file_list_exports(const struct elf_file *file,
 			   void (*take)(void *context, const char *name), void *context)
 {
-	for_each_section(section, header, file->elf)
-	{
-		size_t count = 0;
-		const Elf64_Sym *symbols =
-			header->sh_type == SHT_DYNSYM ?
-				section_entries(section, sizeof(Elf64_Sym), &count) :
-				NULL;
+	struct symbol_cursor cursor = { file, SHT_DYNSYM };
 
-		for (size_t i = 0; i < count; i++) {
-			const char *name =
-				elf_strptr(file->elf, header->sh_link, symbols[i].st_name);
-
-			if (name && symbols[i].st_shndx != SHN_UNDEF)
-				take(context, name);
-		}
+	for (const Elf64_Sym *symbol; (symbol = symbol_cursor_next(&cursor));) {
+		if (symbol->st_shndx != SHN_UNDEF)
+			take(context, symbol_cursor_name(&cursor));
 	}
 }
 
 bool elf_file_mentions(const struct elf_file *file, const char *name)
 {
-	for_each_section(section, header, file->elf)
-	{
-		if (header->sh_type != SHT_SYMTAB && header->sh_type != SHT_DYNSYM)
-			continue;
-
-		size_t count;
-		const Elf64_Sym *symbols = section_entries(section, sizeof(Elf64_Sym), &count);
-
-		for (size_t i = 0; i < count; i++) {
-			if (text_equal(elf_strptr(file->elf, header->sh_link, symbols[i].st_name) ?:
-					       "",
-				       name))
-				return true;
-		}
+	for (struct symbol_cursor cursor = { file }; symbol_cursor_next(&cursor);) {
+		if (text_equal(symbol_cursor_name(&cursor), name))
+			return true;
 	}
 	return false;
 }
 
-const struct symbol *elf_file_function_at(const struct elf_file *file, uint64_t address)
-{
-	size_t low = 0, high = file->functions.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (file->functions.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	const struct symbol *symbol = low ? &file->functions.items[low - 1] : NULL;
-
-	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
-}
-
 const struct import *elf_file_import_at(const struct elf_file *file, uint64_t slot)
 {
-	struct import key = { .slot = slot };
-
 	if (!file->imports.count || slot < file->imports.items[0].slot ||
 	    slot > array_last(&file->imports)->slot)
 		return NULL;
-	return bsearch(&key, file->imports.items, file->imports.count, sizeof(key),
-		       compare_imports);
+	return array_find(&file->imports, slot, slot);
 }
 
 const struct import *elf_file_find_import(const struct elf_file *file, const char *name)

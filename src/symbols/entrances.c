@@ -175,10 +175,7 @@ void entrances_add_data(struct entrances *entrances)
 	array_for_each(table, &entrances->tables)
 		read_table(entrances, *table,
 			   table == array_last(&entrances->tables) ? UINT64_MAX : table[1]);
-	for (const void *at; (at = bytes_take(&relocations, sizeof(Elf64_Rela)));) {
-		Elf64_Rela relocation;
-
-		memcpy(&relocation, at, sizeof(relocation));
+	for (Elf64_Rela relocation; bytes_copy(&relocations, &relocation, sizeof(relocation));) {
 		if (ELF64_R_TYPE(relocation.r_info) == RELOCATION_RELATIVE)
 			entrances_add(entrances, ENTRANCE_ANY, relocation.r_addend);
 	}

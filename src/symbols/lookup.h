@@ -1,7 +1,6 @@
 // Finding one thing in an ELF file by name, without reading all of its functions.
 #pragma once
 
-#include "symbols/decode.h"
 #include "symbols/elf_file.h"
 
 // A function or a variable that the file defines. Its address is 0 if there is none.
@@ -14,13 +13,8 @@ uint64_t elf_file_offset_of(const struct elf_file *file, uint64_t address);
 // The address at which the page at `offset` is mapped as code.
 uint64_t elf_file_code_page(const struct elf_file *file, uint64_t offset);
 
-// Reads what a variable holds before the program runs.
+// Reads what a variable holds before the program runs. False for the address 0.
 bool elf_file_read(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
 
 // An instruction that runs once, when the file is loaded, or 0.
 uint64_t elf_file_start_up_code(const struct elf_file *file);
-
-void elf_file_list_transfers(const struct elf_file *file, const struct symbol *function,
-			     struct transfers *transfers);
-// The import that a transfer goes to, through its slot or a PLT entry. NULL if there is none.
-const char *elf_file_transfer_import(const struct elf_file *file, const struct transfer *transfer);

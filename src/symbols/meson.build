@@ -18,6 +18,8 @@ core_sources += files(
   'demangle_rust.c',
   'detours.c',
   'elf_file.c',
+  'elf_functions.c',
+  'elf_tables.c',
   'entrances.c',
   'hosts.c',
   'lookup.c',
@@ -26,5 +28,6 @@ core_sources += files(
   'source_lines.c',
   'survey.c',
   'survey_cache.c',
+  'transfers.c',
   'usdt.c',
 )

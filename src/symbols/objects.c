@@ -1,33 +1,21 @@
 #include "symbols/objects.h"
 
-#include <gelf.h>
+#include "symbols/elf_tables.h"
 
-static void read_table(struct objects *objects, Elf *elf, Elf_Scn *section, size_t strings)
+static void read_symbols(struct objects *objects, const struct elf_file *file)
 {
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Sym symbol;
+	struct symbol_cursor cursor = { file };
 
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		unsigned type = GELF_ST_TYPE(symbol.st_info);
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
+	for (const Elf64_Sym *symbol; (symbol = symbol_cursor_next(&cursor));) {
+		unsigned type = ELF64_ST_TYPE(symbol->st_info);
+		const char *name = symbol_cursor_name(&cursor);
 
 		// An undefined function has a value where its PLT entry stands for it.
-		if ((type == STT_FUNC || type == STT_OBJECT) && symbol.st_value &&
-		    symbol.st_shndx != SHN_ABS && name && *name)
-			array_push(objects, (struct object){ symbol.st_value, symbol.st_size,
+		if ((type == STT_FUNC || type == STT_OBJECT) && symbol->st_value &&
+		    symbol->st_shndx != SHN_ABS && *name)
+			array_push(objects, (struct object){ symbol->st_value, symbol->st_size,
 							     xstrndup(name, strcspn(name, "@")),
 							     type == STT_OBJECT });
-	}
-}
-
-static void read_tables(struct objects *objects, Elf *elf)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-			read_table(objects, elf, section, header.sh_link);
 	}
 }
 
@@ -45,10 +33,10 @@ static int compare_objects(const void *left, const void *right)
 void objects_read(struct objects *objects, struct elf_file *file)
 {
 	*objects = (struct objects){};
-	read_tables(objects, file->elf);
+	read_symbols(objects, file);
 	// A search for the debug file may ask a server, so only one that is at hand is used.
 	if (!file->has_symbol_table && file->debug.separate)
-		read_tables(objects, file->debug.separate->elf);
+		read_symbols(objects, file->debug.separate);
 	array_sort(objects, compare_objects);
 }
 
@@ -61,18 +49,7 @@ void objects_deinit(struct objects *objects)
 
 const struct object *objects_find(const struct objects *objects, uint64_t address)
 {
-	size_t low = 0, high = objects->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (objects->items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	const struct object *object = low ? &objects->items[low - 1] : NULL;
+	const struct object *object = array_last_up_to(objects, address, address);
 
 	if (!object || address - object->address >= MAX(object->size, 1))
 		return NULL;

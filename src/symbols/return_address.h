@@ -1,3 +1,5 @@
+// Finding the functions that would see a hook in place of their caller. Each CPU has its version
+// under arch/.
 #pragma once
 
 #include "symbols/elf_file.h"

@@ -119,7 +119,7 @@ struct source_line source_lines_of_function(struct source_lines *lines, uint64_t
 }
 
 // clang writes no .debug_aranges, so the units are asked in turn.
-struct source_line source_lines_of_instruction(struct source_lines *lines, uint64_t address)
+static struct source_line line_of_instruction(struct source_lines *lines, uint64_t address)
 {
 	Dwarf *dwarf = debug_file_dwarf(lines->file);
 	Dwarf_Die unit;
@@ -140,7 +140,7 @@ struct source_line source_lines_of_instruction(struct source_lines *lines, uint6
 
 char *source_lines_describe(struct source_lines *lines, uint64_t address)
 {
-	struct source_line found = source_lines_of_instruction(lines, address);
+	struct source_line found = line_of_instruction(lines, address);
 
 	if (!found.path)
 		return NULL;

@@ -19,6 +19,6 @@ DEFINE_CLEANUP(struct source_lines *, source_lines_free)
 
 // Where the function that starts at `address` is declared. The path belongs to `lines`.
 struct source_line source_lines_of_function(struct source_lines *lines, uint64_t address);
-struct source_line source_lines_of_instruction(struct source_lines *lines, uint64_t address);
-// The same as "PATH:LINE", where "/./" ends the compiler's directory. NULL if it is not known.
+// The place of an instruction as "PATH:LINE", where "/./" ends the compiler's directory. NULL if it
+// is not known.
 char *source_lines_describe(struct source_lines *lines, uint64_t address);

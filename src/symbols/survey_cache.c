@@ -1,6 +1,5 @@
 #include "symbols/survey_cache.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -42,7 +41,7 @@ static int open_cache(void)
 	for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';)
 		path[--end] = 0;
 
-	_cleanup_free_ char *above = xstrndup(path, path_name(path) - path);
+	_cleanup_free_ char *above = path_directory(path);
 	_cleanup_close_ int parent = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	_cleanup_close_ int base = make_and_open(parent, path_name(path));
 	int cache = make_and_open(base, "callsight");
@@ -93,7 +92,8 @@ static struct finding *load(int cache, const char *name, size_t size, uint64_t d
 
 static void drop_least_recent(int cache)
 {
-	DIR *directory = fdopendir(openat(cache, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	_cleanup_closedir_ DIR *directory =
+		fdopendir(openat(cache, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 	_cleanup_free_ char *oldest = NULL;
 	time_t oldest_time = 0;
 	size_t count = 0;
@@ -112,7 +112,6 @@ static void drop_least_recent(int cache)
 			oldest_time = status.st_mtime;
 		}
 	}
-	closedir(directory);
 	if (oldest && count > MOST_FILES)
 		unlinkat(cache, oldest, 0);
 }

@@ -27,8 +27,7 @@ void usdt_find(const struct elf_file *file, const char *provider, const char *na
 		uint64_t address, base, semaphore;
 	} fixed;
 
-	while (bytes_left(&notes) >= sizeof(header)) {
-		memcpy(&header, bytes_take(&notes, sizeof(header)), sizeof(header));
+	while (bytes_copy(&notes, &header, sizeof(header))) {
 		take_padded(&notes, header.owner_size);
 
 		const void *contents = take_padded(&notes, header.size);
@@ -41,7 +40,7 @@ void usdt_find(const struct elf_file *file, const char *provider, const char *na
 		struct bytes note = bytes_over(contents, header.size);
 		struct usdt probe;
 
-		memcpy(&fixed, bytes_take(&note, sizeof(fixed)), sizeof(fixed));
+		bytes_copy(&note, &fixed, sizeof(fixed));
 		probe.provider = bytes_string(&note);
 		probe.name = bytes_string(&note);
 		probe.arguments = bytes_string(&note);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf_file.h"
+#include "symbols/registers.h"
 
 // The strings borrow the file's mapping.
 struct usdt {
@@ -18,10 +19,7 @@ struct usdts {
 void usdt_find(const struct elf_file *file, const char *provider, const char *name,
 	       struct usdts *found);
 
-enum { NO_REGISTER = -1 };
-
 // Where an argument is: value + base, or the memory at value + base + index * scale.
-// Registers are offsets in the kernel's struct pt_regs.
 struct usdt_argument {
 	int64_t value;
 	int base, index;
@@ -36,16 +34,6 @@ struct usdt_argument {
 struct error *usdt_parse_argument(const struct elf_file *file, const char *arguments,
 				  unsigned number, struct usdt_argument *ret);
 
-// The rest depends on the CPU, and is under arch/.
-
-// What follows the @ of an argument. Moves `at` past it.
+// What follows the @ of an argument. Moves `at` past it. Each CPU has its version under arch/.
 bool usdt_parse_operand(const struct elf_file *file, const char **at,
 			struct usdt_argument *argument);
-// As uprobe_events takes it. Free the result.
-char *register_name_in_kernel(int offset);
-
-// The registers of the calling convention.
-int register_of_argument(unsigned number);
-int register_of_result(void);
-int register_of_stack(void);
-int register_of_frame(void);

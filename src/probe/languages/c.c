@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "probe/language.h"
 #include "symbols/lookup.h"
+#include "symbols/transfers.h"
 
 // How far to follow an allocation function into the unnamed functions of its file.
 enum { HELPER_DEPTH = 2 };

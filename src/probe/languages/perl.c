@@ -3,6 +3,7 @@
 #include "probe/language.h"
 #include "probe/languages/layouts.h"
 #include "symbols/lookup.h"
+#include "symbols/transfers.h"
 
 static const struct usdt_row calls[] = {
 	{ "sub__entry", ROLE_ENTRY, { 2, 0, 1 } },

@@ -5,6 +5,7 @@
 #include "probe/language.h"
 #include "probe/languages/layouts.h"
 #include "symbols/lookup.h"
+#include "symbols/transfers.h"
 
 #define ALL_OBJECTS "<ALL>"
 

@@ -15,9 +15,7 @@ static bool has_landings(const struct elf_file *file)
 	} property;
 
 	bytes_take(&note, sizeof(Elf64_Nhdr) + sizeof("GNU"));
-	for (const void *at; (at = bytes_take(&note, sizeof(property)));) {
-		memcpy(&property, at, sizeof(property));
-
+	while (bytes_copy(&note, &property, sizeof(property))) {
 		const uint8_t *value = bytes_take(&note, ((size_t)property.size + 7) / 8 * 8);
 
 		if (value && property.size && property.type == GNU_PROPERTY_AARCH64_FEATURE_1_AND)

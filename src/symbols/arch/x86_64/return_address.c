@@ -38,11 +38,9 @@ struct rules {
 
 static uint64_t take_fixed(struct bytes *bytes, size_t size)
 {
-	const void *start = bytes_take(bytes, size);
 	uint64_t value = 0;
 
-	if (start)
-		memcpy(&value, start, size);
+	bytes_copy(bytes, &value, size);
 	return value;
 }
 
@@ -119,23 +117,13 @@ static bool loads_return_address(const uint8_t *at, const uint8_t *end, struct f
 	       is_return_operand(at + 2, end, frame);
 }
 
-static int compare_address(const void *address, const void *entry)
-{
-	return compare_values(*(const uint64_t *)address,
-			      ((const struct unwind_entry *)entry)->address);
-}
-
 bool reads_return_address(const struct elf_file *file, const struct symbol *function)
 {
 	const uint8_t *code = elf_file_code_at(file, function->address, function->size);
+	const struct unwind_entry *entry =
+		array_find(&file->unwind_entries, address, function->address);
 
-	if (!code || !file->unwind_entries.count)
-		return false;
-
-	const struct unwind_entry *entry = bsearch(&function->address, file->unwind_entries.items,
-						   file->unwind_entries.count, sizeof(*entry),
-						   compare_address);
-	if (!entry)
+	if (!code || !entry)
 		return false;
 
 	struct rules rules = { bytes_over(entry->bytes, entry->size), { DWARF_RSP, 8 } };
