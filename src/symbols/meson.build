@@ -22,6 +22,7 @@ core_sources += files(
   'elf_tables.c',
   'entrances.c',
   'hosts.c',
+  'libraries.c',
   'lookup.c',
   'objects.c',
   'sites.c',
