@@ -84,7 +84,7 @@ install_conda_interpreters() {
 	local each packages
 
 	if ! command -v micromamba >/dev/null; then
-		say "there is no micromamba, so the tests with another Java, Perl, PHP and Tcl will be skipped"
+		say "there is no micromamba, so the tests with other versions of the languages will be skipped"
 		return
 	fi
 	for each in perl:perl=5.44 php:php=8.5 tcl:tk=8.5 ruby3.2:ruby=3.2 ruby3.4:ruby=3.4 ruby4:ruby=4 \
@@ -93,5 +93,9 @@ install_conda_interpreters() {
 		read -ra packages <<<"${each#*:}"
 		[[ -d build/runtimes/other_${each%:*} ]] ||
 			micromamba create -y -q -p "$PWD/build/runtimes/other_${each%:*}" -c conda-forge "${packages[@]}"
+	done
+	for each in 8 11 21 25; do
+		[[ -d build/runtimes/jdk$each ]] ||
+			micromamba create -y -q --no-deps -p "$PWD/build/runtimes/jdk$each" -c conda-forge "openjdk=$each"
 	done
 }
