@@ -7,6 +7,11 @@ formatted_files() {
 		-not -path 'tests/fuzz/corpus/*' -print0
 }
 
+# clang-tidy counts the warnings that it hides in the system's headers.
+without_counts() {
+	sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
 lint_format() {
 	formatted_files | xargs -0 clang-format-14 --dry-run --Werror
 }
@@ -51,8 +56,7 @@ lint_warnings() {
 lint_featureless() {
 	build build/featureless -Dwerror=true -Dauto_features=disabled || return
 	find src -name '*_absent.c' -print0 |
-		xargs -0 -I FILE clang-tidy-14 --quiet FILE -- -std=gnu11 -D_GNU_SOURCE -Isrc 2>&1 |
-		sed -E '/^[0-9]+ warnings? generated\.$/d'
+		xargs -0 -I FILE clang-tidy-14 --quiet FILE -- -std=gnu11 -D_GNU_SOURCE -Isrc 2>&1 | without_counts
 }
 
 # The fuzzers' build is the one whose flags are meant for clang, and that has every feature.
@@ -62,8 +66,7 @@ lint_tidy() {
 	find src tests -name '*.c' \( -path 'src/*' -o -path 'tests/unit/*' -o -path 'tests/fuzz/*' \) \
 		-not -path 'tests/fuzz/corpus/*' -not -name '*.bpf.c' -not -path '*aarch64*' \
 		-not -name '*_absent.c' -print0 |
-		xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/fuzz 2>&1 |
-		sed -E '/^[0-9]+ warnings? generated\.$/d'
+		xargs -0 -n 1 -P "$(nproc)" clang-tidy-14 --quiet -p build/fuzz 2>&1 | without_counts
 }
 
 # The runtime and the code under arch/ need only the cross compiler's own headers.
@@ -77,13 +80,12 @@ lint_aarch64() {
 			-Wno-missing-field-initializers -c "$file" -o /dev/null || failed=1
 	done
 	clang-tidy-14 --quiet src/{runtime,symbols}/arch/aarch64/*.c -- --target=aarch64-linux-gnu \
-		"${flags[@]}" 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d' && return $failed
+		"${flags[@]}" 2>&1 | without_counts && return $failed
 }
 
 lint_bpf() {
 	clang-tidy-14 --quiet src/probe/bpf/probes.bpf.c -- -target bpf -mcpu=v3 -O2 -Isrc \
-		-idirafter "/usr/include/$(gcc -print-multiarch)" 2>&1 |
-		sed -E '/^[0-9]+ warnings? generated\.$/d'
+		-idirafter "/usr/include/$(gcc -print-multiarch)" 2>&1 | without_counts
 }
 
 command_lint() {

@@ -104,23 +104,23 @@ make_newer_kernel() {
 	make_guest "$1" linux-image-6.12-amd64
 }
 
-# Unpacked only: installing it would start a server. clickhouse-client brings its libraries.
-make_clickhouse() {
+# unpack_package DIRECTORY PACKAGE
+unpack_package() {
 	mkdir -p "$1"
 	cd "$1" || return
-	apt-get -qq -o APT::Sandbox::User=root download clickhouse-server
+	apt-get -qq -o APT::Sandbox::User=root download "$2"
 	dpkg -x ./*.deb .
 	rm ./*.deb
 }
 
-# Unpacked, as installing it would turn it on for every PHP on the machine.
+# Installing it would start a server. clickhouse-client brings its libraries.
+make_clickhouse() {
+	unpack_package "$1" clickhouse-server
+}
+
+# Installing it would turn it on for every PHP on the machine.
 make_xdebug() {
-	mkdir -p "$1"
-	cd "$1" || return
-	apt-get -qq -o APT::Sandbox::User=root download \
-		"$(apt-cache depends php-xdebug | grep -o 'php[0-9.]*-xdebug' | tail -n 1)"
-	dpkg -x ./*.deb .
-	rm ./*.deb
+	unpack_package "$1" "$(apt-cache depends php-xdebug | grep -o 'php[0-9.]*-xdebug' | tail -n 1)"
 }
 
 # prepare_runtimes NAME...
