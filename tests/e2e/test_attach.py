@@ -127,15 +127,26 @@ def test_doctor_on_a_program(stage, build, orchard):
     assert "chmod +x" in callsight("doctor", SCENES / "README", status=1).stderr
 
 
-def test_doctor_runs_no_code_of_the_program(build):
+@pytest.mark.parametrize("command", ["doctor", "--list-event"])
+def test_looking_at_a_program_runs_none_of_its_code(build, command):
     Path("audit.c").write_text('int creat(const char *, int);\n'
                                'unsigned la_version(unsigned v) { creat("ran", 0600); return v; }')
     library = build(Path.cwd() / "audit.c", "-shared", "-fPIC")
     program = build("orchard.c", f"-Wl,--audit={library}")
-    callsight("doctor", program)
+    callsight(command, program)
     assert not Path("ran").exists()
     run(program)
     assert Path("ran").exists()
+
+
+def test_doctor_sees_the_libraries_beside_one_that_is_missing(stage):
+    Path("parts.c").write_text("int perl_run(void) { return 0; }\n")
+    for name in "libgone.so", "libperl.so":
+        run("gcc", "parts.c", "-shared", "-fPIC", "-o", name)
+    Path("main.c").write_text("int main(void) { return 0; }\n")
+    run("gcc", "main.c", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-lgone", "-lperl")
+    Path("libgone.so").unlink()
+    assert "libperl.so has no probes" in verdicts("./a.out")["calls, flow"][1]
 
 
 def test_doctor_on_the_machine(stage):
