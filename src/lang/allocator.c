@@ -9,7 +9,7 @@
 
 // The size of the block that the outermost function is getting, plus one. An exception can leave
 // it set, so it is used up by the call that matches it.
-static __thread size_t expected __attribute__((tls_model("initial-exec")));
+static HOOK_THREAD_LOCAL size_t expected;
 
 static void note(size_t size)
 {
@@ -32,31 +32,24 @@ static bool is_inner(size_t size, size_t alignment)
 	return expected && size + 1 >= expected && size + 1 - expected <= alignment;
 }
 
-static void *find_real(void *_Atomic *known, const char *name)
-{
-	if (!*known)
-		*known = loader_find_next(name);
-	return *known;
-}
-
 // Every one of them takes and gives whole words, so one type serves.
 typedef uintptr_t allocator(uintptr_t, uintptr_t, uintptr_t);
 
-#define STAND_IN(name, bytes, alignment, has_worked)                                    \
-	HOOK_EXPORT allocator stand_in_##name __asm__(#name);                           \
-	uintptr_t stand_in_##name(uintptr_t a, uintptr_t b, uintptr_t c)                \
-	{                                                                               \
-		static void *_Atomic real;                                              \
-		size_t size = (bytes);                                                  \
-		bool counts = !is_inner(size, (alignment)) && methods_want(LANGUAGE_C); \
-                                                                                        \
-		expected = size + 1;                                                    \
-		uintptr_t result = ((allocator *)find_real(&real, #name))(a, b, c);     \
-                                                                                        \
-		expected = 0;                                                           \
-		if (counts && (has_worked))                                             \
-			note(size);                                                     \
-		return result;                                                          \
+#define STAND_IN(name, bytes, alignment, has_worked)                                     \
+	HOOK_EXPORT allocator stand_in_##name __asm__(#name);                            \
+	uintptr_t stand_in_##name(uintptr_t a, uintptr_t b, uintptr_t c)                 \
+	{                                                                                \
+		static void *_Atomic real;                                               \
+		size_t size = (bytes);                                                   \
+		bool counts = !is_inner(size, (alignment)) && methods_want(LANGUAGE_C);  \
+                                                                                         \
+		expected = size + 1;                                                     \
+		uintptr_t result = ((allocator *)hook_find_real(&real, #name))(a, b, c); \
+                                                                                         \
+		expected = 0;                                                            \
+		if (counts && (has_worked))                                              \
+			note(size);                                                      \
+		return result;                                                           \
 	}
 
 STAND_IN(malloc, a, 1, result)

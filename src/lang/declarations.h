@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "runtime/methods.h"
+#include "lang/hooks.h"
 
 struct declaration {
 	const void *code;
@@ -18,8 +18,7 @@ struct declaration {
 
 enum { DECLARATION_CHAIN_BITS = 15 };
 
-extern __attribute__((visibility(
-	"hidden"))) struct declaration *_Atomic declaration_chains[1 << DECLARATION_CHAIN_BITS];
+HOOK_EXTERN struct declaration *_Atomic declaration_chains[1 << DECLARATION_CHAIN_BITS];
 
 static inline struct declaration *_Atomic *declaration_chain(const void *code)
 {

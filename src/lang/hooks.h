@@ -9,6 +9,9 @@
 #include "runtime/methods.h"
 
 #define HOOK_EXPORT __attribute__((visibility("default")))
+// These spare a hot path the GOT, and a call into the loader.
+#define HOOK_EXTERN extern __attribute__((visibility("hidden")))
+#define HOOK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 struct language_hook {
 	enum language_id language;
@@ -32,3 +35,13 @@ struct hook_import {
 
 // Gives the first name that is missing, or NULL. The table ends with an empty row.
 const char *hook_import_all(const struct hook_import *imports);
+
+// For a hook that exports a function in place of another's: gives that one, and keeps it in *known.
+static inline void *hook_find_real(void *_Atomic *known, const char *name)
+{
+	void *real = *known;
+
+	if (!real)
+		*known = real = loader_find_next(name);
+	return real;
+}

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "runtime/methods.h"
+#include "lang/hooks.h"
 
 struct method_key {
 	uintptr_t words[3];
@@ -19,8 +19,7 @@ struct method_cache_entry {
 	struct method *_Atomic method;
 };
 
-extern __attribute__((visibility(
-	"hidden"))) struct method_cache_entry method_cache[METHOD_CACHE_SETS][METHOD_CACHE_WAYS];
+HOOK_EXTERN struct method_cache_entry method_cache[METHOD_CACHE_SETS][METHOD_CACHE_WAYS];
 
 static inline uint64_t method_cache_mix(uint64_t hash, uint64_t word)
 {

@@ -8,9 +8,9 @@ struct debug_with_link {
 	const struct r_debug *next;
 };
 
-static uintptr_t dynamic_value(const struct link_map *map, ElfW(Sxword) tag)
+uintptr_t loader_dynamic_value(const ElfW(Dyn) * dynamic, ElfW(Sxword) tag)
 {
-	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+	for (const ElfW(Dyn) *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++) {
 		if (entry->d_tag == tag)
 			return entry->d_un.d_ptr;
 	}
@@ -20,7 +20,7 @@ static uintptr_t dynamic_value(const struct link_map *map, ElfW(Sxword) tag)
 // The loader relocates the dynamic section in place, unless that is read-only, as the vDSO's is.
 static const void *dynamic_pointer(const struct link_map *map, ElfW(Sxword) tag)
 {
-	uintptr_t value = dynamic_value(map, tag);
+	uintptr_t value = loader_dynamic_value(map->l_ld, tag);
 
 	return (const void *)(value && value < map->l_addr ? value + map->l_addr : value);
 }
@@ -30,7 +30,8 @@ static const struct r_debug *first_namespace(void)
 {
 	if (process.is_static)
 		return &_r_debug;
-	return (const struct r_debug *)dynamic_value(_r_debug.r_map, DT_DEBUG) ?: &_r_debug;
+	return (const struct r_debug *)loader_dynamic_value(_r_debug.r_map->l_ld, DT_DEBUG) ?:
+		       &_r_debug;
 }
 
 static const struct r_debug *next_namespace(const struct r_debug *namespace)

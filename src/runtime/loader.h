@@ -23,6 +23,9 @@ bool loader_is_consistent(void);
 bool loader_is_ready(void);
 uint8_t *loader_breakpoint(void);
 
+// The entry with that tag in a dynamic section, or 0.
+uintptr_t loader_dynamic_value(const ElfW(Dyn) * dynamic, ElfW(Sxword) tag);
+
 bool loader_program_defines(const char *name);
 
 // The first definition of a function or a variable in any module but ours, or NULL.

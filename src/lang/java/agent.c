@@ -14,7 +14,7 @@
 enum { OLDEST_RELEASE = 11, WATCH_INTERVAL_NS = 100 * 1000 * 1000 };
 
 struct java_agent java;
-__thread struct java_thread java_thread;
+HOOK_THREAD_LOCAL struct java_thread java_thread;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_attached, is_watched;
@@ -121,10 +121,9 @@ HOOK_EXPORT jclass JNICALL JVM_FindLoadedClass(JNIEnv *env, jobject loader, jstr
 // JVM was made. An option such as -agentpath would show in the JVM's arguments or on its stderr.
 jclass JNICALL JVM_FindLoadedClass(JNIEnv *env, jobject loader, jstring name)
 {
-	static typeof(JVM_FindLoadedClass) *_Atomic real;
+	static void *_Atomic known;
+	typeof(JVM_FindLoadedClass) *real = hook_find_real(&known, "JVM_FindLoadedClass");
 
-	if (!real)
-		real = loader_find_next("JVM_FindLoadedClass");
 	if (awaits_machine)
 		start_if_ready(env);
 	return real(env, loader, name);

@@ -7,6 +7,9 @@
 
 #include "lang/hooks.h"
 
+// What is said of a call, as CallsightHooks and Recorder have it.
+enum { SELECTS = 1, DELEGATES = 2, EXCLUDES = 4, NAMED = 16, HIDDEN = 32 };
+
 struct java_agent {
 	JavaVM *machine;
 	jvmtiEnv *tool;
@@ -29,7 +32,7 @@ struct java_thread {
 	} constructor;
 };
 
-extern __thread struct java_thread java_thread __attribute__((tls_model("initial-exec")));
+extern HOOK_THREAD_LOCAL struct java_thread java_thread;
 
 // Clears a pending exception, and says whether there was one.
 static inline bool java_threw(JNIEnv *env)
@@ -68,6 +71,16 @@ void busy_threads_warn(JNIEnv *env);
 
 // calls.c
 void JNICALL calls_bind_hooks(JNIEnv *env, jclass recorder);
+
+// changed.c
+void changed_start(void);
+// After a name that is NULL, or for which there is no memory, the list is not complete.
+void changed_add(const char *name);
+bool changed_is_complete(void);
+// Gives their number. changed_has() knows only those that were there by then.
+size_t changed_sort(void);
+bool changed_has(const char *name);
+void changed_forget(void);
 
 // classes.c
 bool classes_define_agent(JNIEnv *env);

@@ -6,7 +6,7 @@ enum { FILLER_BYTES = 16 << 10, MOST_FILLERS = 1 << 16 };
 
 static const jvmtiCapabilities needs = { .can_generate_sampled_object_alloc_events = 1,
 					 .can_tag_objects = 1 };
-static __thread bool has_sampled __attribute__((tls_model("initial-exec")));
+static HOOK_THREAD_LOCAL bool has_sampled;
 
 static struct method *describe_type(jclass class)
 {

@@ -1,8 +1,8 @@
 // The native methods of java.lang.CallsightHooks.
 #include "lang/java/agent.h"
 
-// Bits of `how` and of a token, as the hooks have them.
-enum { SELECTS = 1, DELEGATES = 2, TOKEN_STEP = 4 };
+// Below this, a token has the bits SELECTS and DELEGATES.
+enum { TOKEN_STEP = 4 };
 
 // Between a method and begin(): CallsightHooks.enter(), open(), and begin() itself.
 enum { HOOK_FRAMES = 3 };

@@ -1,7 +1,5 @@
 // Gets classes rewritten: as they are loaded, or afterwards by retransforming them. The JVM keeps
 // their original bytes, so retransforming them with no hook restores them.
-#include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lang/java/agent.h"
@@ -16,14 +14,6 @@ static jmethodID start_method, rewrite_method, choose_method;
 static bool rewrites_boot; // the classes of the boot loader
 // Until the rewriter has run, it may itself need the very class of the JDK that is being loaded.
 static _Atomic bool is_warm;
-
-// The names of the classes that were changed. A class that is being loaded has no other handle.
-static struct {
-	pthread_mutex_t lock;
-	char **items;
-	size_t count, capacity, sorted_count;
-	bool is_complete; // a loader need not give a name
-} changed = { PTHREAD_MUTEX_INITIALIZER };
 
 static jclass keep_class(JNIEnv *env, const char *name)
 {
@@ -73,26 +63,6 @@ bool classes_define_agent(JNIEnv *env)
 	return !java_threw(env) && is_ready;
 }
 
-static void note_changed(const char *name)
-{
-	pthread_mutex_lock(&changed.lock);
-	if (changed.count == changed.capacity) {
-		size_t capacity = 2 * changed.capacity + 256;
-		char **items = reallocarray(changed.items, capacity, sizeof(*items));
-
-		changed.items = items ?: changed.items;
-		changed.capacity = items ? capacity : changed.capacity;
-	}
-
-	char *copy = name && changed.count < changed.capacity ? strdup(name) : NULL;
-
-	if (copy)
-		changed.items[changed.count++] = copy;
-	else
-		changed.is_complete = false;
-	pthread_mutex_unlock(&changed.lock);
-}
-
 static jbyteArray call_rewriter(JNIEnv *env, jobject loader, const char *name, jobject domain,
 				jint size, const unsigned char *bytes)
 {
@@ -110,7 +80,7 @@ void JNICALL classes_on_load(jvmtiEnv *tool, JNIEnv *env, jclass redefined, jobj
 			     const char *name, jobject domain, jint size,
 			     const unsigned char *bytes, jint *new_size, unsigned char **new_bytes)
 {
-	static __thread bool is_rewriting __attribute__((tls_model("initial-exec")));
+	static HOOK_THREAD_LOCAL bool is_rewriting;
 	bool was_busy = java_thread.is_busy;
 
 	if (is_rewriting || !methods_want(LANGUAGE_JAVA))
@@ -131,7 +101,7 @@ void JNICALL classes_on_load(jvmtiEnv *tool, JNIEnv *env, jclass redefined, jobj
 		if (!(*tool)->Allocate(tool, length, new_bytes)) {
 			(*env)->GetByteArrayRegion(env, result, 0, length, (jbyte *)*new_bytes);
 			*new_size = length;
-			note_changed(name);
+			changed_add(name);
 		}
 	}
 	is_rewriting = false;
@@ -211,31 +181,6 @@ static jint list_classes(JNIEnv *env, bool (*is_wanted)(const char *name), jclas
 	return kept;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort_changed(void)
-{
-	pthread_mutex_lock(&changed.lock);
-	if (changed.count)
-		qsort(changed.items, changed.count, sizeof(*changed.items), compare_names);
-	changed.sorted_count = changed.count;
-	pthread_mutex_unlock(&changed.lock);
-}
-
-static bool is_listed(const char *name)
-{
-	pthread_mutex_lock(&changed.lock);
-
-	bool found = changed.sorted_count && bsearch(&name, changed.items, changed.sorted_count,
-						     sizeof(*changed.items), compare_names);
-
-	pthread_mutex_unlock(&changed.lock);
-	return found;
-}
-
 static bool is_any(const char *name)
 {
 	return true;
@@ -243,12 +188,12 @@ static bool is_any(const char *name)
 
 static bool is_unchanged(const char *name)
 {
-	return !is_listed(name);
+	return !changed_has(name);
 }
 
 static bool may_be_changed(const char *name)
 {
-	return !changed.is_complete || is_listed(name);
+	return !changed_is_complete() || changed_has(name);
 }
 
 // Asks the Java half, and leaves its choice at the start of `classes`.
@@ -313,7 +258,7 @@ bool classes_start(JNIEnv *env)
 	const jvmtiCapabilities needs = { .can_retransform_classes = 1 };
 	const struct method_settings *settings = methods_settings();
 
-	changed.is_complete = true;
+	changed_start();
 	rewrites_boot = settings->library_level == LIBRARY_ALL;
 	if ((*java.tool)->AddCapabilities(java.tool, &needs) || !start_java_half(env, settings) ||
 	    !java_switch_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, true) ||
@@ -323,7 +268,7 @@ bool classes_start(JNIEnv *env)
 		return true;
 	// Those that were loaded meanwhile are left.
 	is_warm = true;
-	sort_changed();
+	changed_sort();
 	return rewrite_loaded(env, is_unchanged);
 }
 
@@ -332,8 +277,7 @@ void classes_restore(JNIEnv *env)
 	jclass *classes;
 
 	java_switch_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, false);
-	sort_changed();
-	if ((!changed.sorted_count && changed.is_complete) || !choose_method)
+	if ((!changed_sort() && changed_is_complete()) || !choose_method)
 		return;
 	if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES)) {
 		java_threw(env);
@@ -342,15 +286,11 @@ void classes_restore(JNIEnv *env)
 
 	jint count = list_classes(env, may_be_changed, &classes);
 
-	if (!changed.is_complete)
+	if (!changed_is_complete())
 		count = choose(env, classes, count);
 	if (count > 0)
 		retransform(classes, count);
 	java_free(classes);
 	(*env)->PopLocalFrame(env, NULL);
-	pthread_mutex_lock(&changed.lock);
-	while (changed.count)
-		free(changed.items[--changed.count]);
-	changed.sorted_count = 0;
-	pthread_mutex_unlock(&changed.lock);
+	changed_forget();
 }

@@ -44,6 +44,7 @@ hooks += {
     'allocations.c',
     'busy_threads.c',
     'calls.c',
+    'changed.c',
     'classes.c',
     'names.c',
     'natives.c',

@@ -3,8 +3,6 @@
 
 #include "lang/java/agent.h"
 
-// As Recorder.ask() gives them.
-enum { SELECTS = 1, EXCLUDES = 4, NAMED = 16, HIDDEN = 32 };
 enum { NO_SUCH_METHOD = -1, NOT_LINKED = -2 };
 
 static const char *copy_string(JNIEnv *env, jstring string, char to[METHOD_TEXT_BYTES])
@@ -39,11 +37,9 @@ static jint JNICALL ask(JNIEnv *env, jclass recorder, jlong method)
 	const struct method_plan *plan = method_plan((struct method *)method);
 	uint32_t flags = plan->action.flags;
 	bool excludes = (flags & (ACTION_NOTRACE | ACTION_CONDITION)) == ACTION_NOTRACE;
+	jint how = excludes ? EXCLUDES : flags & ACTION_FILTER ? SELECTS : 0;
 
-	return (excludes	      ? EXCLUDES :
-		flags & ACTION_FILTER ? SELECTS :
-					0) |
-	       (plan->is_named ? NAMED : 0) | (plan->id ? 0 : HIDDEN);
+	return how | (plan->is_named ? NAMED : 0) | (plan->id ? 0 : HIDDEN);
 }
 
 static void JNICALL warn(JNIEnv *env, jclass recorder, jstring warning)

@@ -1,5 +1,6 @@
 #include "lang/perl/calls.h"
 
+#include "lang/hooks.h"
 #include "lang/perl/subs.h"
 #include "lang/simple_values.h"
 
@@ -12,10 +13,10 @@ static inline uintptr_t key_of(pTHX_ guard_t guard)
 	return (uintptr_t)&PL_savestack ^ (uintptr_t)guard << 32;
 }
 
-static __thread struct {
+static HOOK_THREAD_LOCAL struct {
 	const void *interpreter;
 	const AV *first, *current;
-} stacks __attribute__((tls_model("initial-exec")));
+} stacks;
 
 // Each of Coro's coroutines has its own stacks. So has a thread's interpreter, but what that runs
 // as it is cloned or destroyed belongs in the call that waits for it.
@@ -59,14 +60,13 @@ static struct simple_value simple_value_of(const SV *value)
 	if (SvROK(value))
 		return simple_type(type_of(SvRV(value)));
 	if (SvPOK(value))
-		return (struct simple_value){ SIMPLE_STRING, .text = SvPVX_const(value),
-					      SvCUR(value) };
+		return simple_string(SvPVX_const(value), SvCUR(value));
 	if (SvIOK(value) && SvIsUV(value) && SvIVX(value) < 0)
-		return (struct simple_value){ SIMPLE_FLOAT, .real = (double)SvUVX(value) };
+		return simple_float((double)SvUVX(value));
 	if (SvIOK(value))
-		return (struct simple_value){ SIMPLE_INTEGER, .integer = SvIVX(value) };
+		return simple_integer(SvIVX(value));
 	if (SvNOK(value))
-		return (struct simple_value){ SIMPLE_FLOAT, .real = SvNVX(value) };
+		return simple_float(SvNVX(value));
 	return isGV_with_GP(value) ? simple_type("glob") : simple_word("undef");
 }
 

@@ -2,7 +2,8 @@
 // of the function that registers the built-in extensions. The program sees no extension and no
 // setting of ours.
 #include "lang/hooks.h"
-#include "lang/php/functions.h"
+#include "lang/php/names.h"
+#include "lang/php/values.h"
 
 #define ENGINE_PREFIX "Zend Engine v"
 

@@ -14,7 +14,7 @@ if get_option('php').allowed() and php_config.found()
   if cc.compiles(php_is_known, args: php_flags + ['-D_GNU_SOURCE'], name: 'a PHP that the hook knows')
     hooks += {
       'php': static_library(
-        'php_hook', 'functions.c', 'hook.c', c_args: php_flags, kwargs: hook_options,
+        'php_hook', 'hook.c', 'names.c', 'values.c', c_args: php_flags, kwargs: hook_options,
       ),
     }
   endif

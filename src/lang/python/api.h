@@ -87,7 +87,7 @@ struct python {
 #undef AS_OBJECT
 };
 
-extern __attribute__((visibility("hidden"))) struct python python;
+HOOK_EXTERN struct python python;
 
 // False if there is no Python, or after refusing it. It need not be initialised.
 bool python_find(void);
@@ -106,6 +106,8 @@ static inline PyObject *python_type_of(const PyObject *object)
 // The fields of a type, which have kept their places since Python 3.0.
 enum { TYPE_NAME = 1, TYPE_BASIC_SIZE = 2, TYPE_FLAGS = 19, TYPE_METHODS = 27, TYPE_BASE = 30 };
 enum { TYPE_DICT = 31 };
+// The function in a bound, static or class method.
+enum { FIELD_WRAPPED = 0 };
 
 static inline bool python_is_type(const PyObject *object)
 {

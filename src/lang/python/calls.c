@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lang/python/builtins.h"
 #include "lang/python/values.h"
 
 // The places of two functions in the table that greenlet has exported since 2.0.

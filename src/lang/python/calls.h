@@ -4,7 +4,7 @@
 #include "lang/python/names.h"
 
 // Set by python_calls_start(): whether any event needs more than its entry or its end.
-extern __attribute__((visibility("hidden"))) bool python_needs_care;
+HOOK_EXTERN bool python_needs_care;
 
 void python_calls_start(void);
 // The module has begun to load.
@@ -32,11 +32,3 @@ static inline void python_leave(uintptr_t key, PyObject *result)
 // These do nothing for what is not written in C.
 void python_enter_callable(PyObject *callable);
 void python_leave_callable(PyObject *callable);
-
-// With the interpreter's lock held, for every thread. False, with nothing changed, if it fails.
-bool python_start_profiling(bool is_late); // up to 3.11
-bool python_start_monitoring(bool is_late);
-
-// For the first way. The program is about to set a profiler of its own, or to take it away.
-void python_yield_profiler(void);
-void python_stop_profiling(void);

@@ -10,6 +10,8 @@
 
 #include "lang/own_code.h"
 #include "lang/python/calls.h"
+#include "lang/python/monitoring.h"
+#include "lang/python/profiling.h"
 
 static bool has_extra, is_started;
 

@@ -1,5 +1,7 @@
 // Python 3.12 and later, through sys.monitoring. It covers every thread, and leaves
 // sys.setprofile() and sys.settrace() to the program.
+#include "lang/python/monitoring.h"
+
 #include "lang/python/calls.h"
 
 enum { METH_FASTCALL = 0x80 };

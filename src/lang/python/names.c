@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "lang/method_cache.h"
 #include "lang/own_code.h"
 #include "lang/parameters.h"
 #include "lang/python/calls.h"
@@ -12,10 +11,8 @@ enum { NAME_BYTES = 512, PATH_BYTES = 1024 };
 enum { CO_OPTIMIZED = 1, CO_VARARGS = 4, CO_VARKEYWORDS = 8 };
 enum { DEEPEST_CLASS = 3 };
 
-// The fields of built-in functions, of method descriptors, and of what wraps a function.
-enum { C_DEFINITION = 0, C_SELF = 1, C_MODULE = 2 };
-enum { DESCRIPTOR_TYPE = 0, DESCRIPTOR_DEFINITION = 3 };
-enum { WRAPPED = 0, PROPERTY_FUNCTIONS = 3 };
+// The functions that a property wraps, from FIELD_WRAPPED on.
+enum { PROPERTY_FUNCTIONS = 3 };
 
 static size_t count_parameters(PyObject *code)
 {
@@ -63,8 +60,8 @@ static PyObject *find_function(PyObject *namespace, PyObject *code, int depth)
 		if (is_function_of(value, code))
 			return value;
 		for (int i = 0; i < wrapped; i++) {
-			if (is_function_of(python_field(value, WRAPPED + i), code))
-				return python_field(value, WRAPPED + i);
+			if (is_function_of(python_field(value, FIELD_WRAPPED + i), code))
+				return python_field(value, FIELD_WRAPPED + i);
 		}
 		if (depth < DEEPEST_CLASS && python_is_type(value))
 			found = find_function(python_field(value, TYPE_DICT), code, depth + 1);
@@ -139,10 +136,10 @@ static enum method_role role_of(const char *module, const char *file, PyObject *
 {
 	char path[PATH_BYTES];
 
-	if (*file != '<')
-		return strcmp(module, "__main__") == 0 ? METHOD_OWN : own_code_role(file);
 	if (strcmp(module, "__main__") == 0)
 		return METHOD_OWN;
+	if (*file != '<')
+		return own_code_role(file);
 	return copy_global(globals, "__file__", path, sizeof(path)) ? own_code_role(path) :
 								      METHOD_LIBRARY;
 }
@@ -182,74 +179,4 @@ struct method *python_name_code(PyObject *code)
 	if (python.minor < 11)
 		leave_word_in_inner_code(code, method);
 	return method;
-}
-
-const struct python_c_function *python_c_function_of(PyObject **callable)
-{
-	if (python_type_of(*callable) == python.PyMethod_Type)
-		*callable = python_field(*callable, WRAPPED);
-
-	PyObject *type = python_type_of(*callable);
-
-	if (type == python.PyCFunction_Type || type == python.PyCMethod_Type)
-		return python_field(*callable, C_DEFINITION);
-	return type == python.PyMethodDescr_Type ? python_field(*callable, DESCRIPTOR_DEFINITION) :
-						   NULL;
-}
-
-static const PyObject *find_definer(const PyObject *type,
-				    const struct python_c_function *definition)
-{
-	for (; type; type = python_field(type, TYPE_BASE)) {
-		const struct python_c_function *each = python_field(type, TYPE_METHODS);
-
-		for (; each && each->name; each++) {
-			if (each == definition)
-				return type;
-		}
-	}
-	return NULL;
-}
-
-// A method bears the name of the type that defines it, and not that of its object.
-static void name_owner(PyObject *callable, const struct python_c_function *definition, char *text,
-		       size_t size)
-{
-	const PyObject *type;
-
-	if (python_type_of(callable) == python.PyMethodDescr_Type) {
-		type = python_field(callable, DESCRIPTOR_TYPE);
-	} else {
-		const PyObject *self = python_field(callable, C_SELF);
-
-		if (python_copy_text(python_field(callable, C_MODULE), text, size) || !self)
-			return;
-		type = find_definer(python_type_of(self), definition);
-		if (!type)
-			type = python_is_type(self) ? find_definer(self, definition) ?: self :
-						      python_type_of(self);
-	}
-	snprintf(text, size, "%s", python_type_name(type));
-}
-
-struct method *python_method_of_c_function(PyObject *callable,
-					   const struct python_c_function *definition)
-{
-	// One definition serves __new__ for all types.
-	bool is_shared = definition->name[0] == '_' && strcmp(definition->name, "__new__") == 0 &&
-			 python_type_of(callable) == python.PyCFunction_Type;
-	struct method_key key = { { (uintptr_t)definition, (uintptr_t)definition->name,
-				    is_shared ? (uintptr_t)python_field(callable, C_SELF) :
-						(uintptr_t)definition->code } };
-	struct method *method = method_cache_find(key);
-
-	if (method)
-		return method;
-
-	char owner[NAME_BYTES], name[2 * NAME_BYTES];
-
-	name_owner(callable, definition, owner, sizeof(owner));
-	snprintf(name, sizeof(name), "%s%s%s", owner, *owner ? "." : "", definition->name);
-	return method_cache_add(key, &(struct method_description){ LANGUAGE_PYTHON, METHOD_LIBRARY,
-								   name });
 }

@@ -1,4 +1,4 @@
-// The methods that stand for Python's code objects and C functions. The names are uftrace's.
+// The methods that stand for Python's code objects. The names are uftrace's.
 #pragma once
 
 #include "lang/python/api.h"
@@ -17,8 +17,3 @@ static inline struct method *python_method_of_code(PyObject *code)
 	python.get_extra(code, python.extra, &known);
 	return known && !((uintptr_t)known & DEFINED_IN_BODY) ? known : python_name_code(code);
 }
-
-// The definition of a built-in function or method, or NULL for anything else that can be called.
-const struct python_c_function *python_c_function_of(PyObject **callable);
-struct method *python_method_of_c_function(PyObject *callable,
-					   const struct python_c_function *definition);

@@ -3,6 +3,8 @@
 //
 // Nothing official sets that function for a thread that is yet to run. These versions no longer
 // change, so we write it into the thread's state ourselves.
+#include "lang/python/profiling.h"
+
 #include <errno.h>
 #include <pthread.h>
 
@@ -50,11 +52,8 @@ static int adopt_all(void *unused)
 // A thread registers its state here before it runs any Python, whoever has started it.
 HOOK_EXPORT int pthread_setspecific(pthread_key_t key, const void *value)
 {
-	static typeof(pthread_setspecific) *_Atomic real;
-
-	if (!real)
-		real = loader_find_next("pthread_setspecific");
-
+	static void *_Atomic known;
+	typeof(pthread_setspecific) *real = hook_find_real(&known, "pthread_setspecific");
 	int failure = real ? real(key, value) : EINVAL;
 
 	if (interpreter && value && value == python.PyGILState_GetThisThreadState())

@@ -20,8 +20,7 @@ static struct simple_value read_string(struct python_values *values, PyObject *s
 		return simple_type("str");
 	}
 	values->held[values->held_count++] = bytes;
-	return (struct simple_value){ SIMPLE_STRING, .text = python.PyBytes_AsString(bytes),
-				      python.PyBytes_Size(bytes) };
+	return simple_string(python.PyBytes_AsString(bytes), python.PyBytes_Size(bytes));
 }
 
 static struct simple_value read_value(struct python_values *values, PyObject *object)
@@ -39,13 +38,12 @@ static struct simple_value read_value(struct python_values *values, PyObject *ob
 	if (type == python.PyUnicode_Type)
 		return read_string(values, object);
 	if (type == python.PyFloat_Type)
-		return (struct simple_value){ SIMPLE_FLOAT,
-					      .real = python.PyFloat_AsDouble(object) };
+		return simple_float(python.PyFloat_AsDouble(object));
 	if (type == python.PyLong_Type) {
 		int64_t number = python.PyLong_AsLongLongAndOverflow(object, &overflow);
 
 		if (!overflow)
-			return (struct simple_value){ SIMPLE_INTEGER, .integer = number };
+			return simple_integer(number);
 	}
 	return simple_type(python_type_name(type));
 }

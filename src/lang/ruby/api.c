@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lang/simple_values.h"
+
 enum { OLDEST_MAJOR = 3, HOOK_IS_SAFE = 1, HOOK_TAKES_TRACE = 4, FIXNUM_ZERO = 1 };
 
 struct ruby ruby;
@@ -63,13 +65,12 @@ struct simple_value ruby_text_of(VALUE string, size_t characters, enum simple_ki
 
 struct simple_value ruby_name_of(VALUE module)
 {
-	static const char anonymous[] = "<anonymous>";
 	VALUE name = module ? ruby.rb_mod_name(module) : 0;
 
 	// A class inside an anonymous one has that one's address in its name.
 	if (ruby_type_of(name) == RUBY_STRING && *ruby.rb_string_value_ptr(&name) != '#')
 		return ruby_text_of(name, METHOD_TEXT_BYTES, SIMPLE_TYPE);
-	return (struct simple_value){ SIMPLE_TYPE, .text = anonymous, sizeof(anonymous) - 1 };
+	return simple_type("<anonymous>");
 }
 
 ID ruby_id(const char *name)

@@ -90,7 +90,7 @@ struct ruby {
 #undef AS_POINTER
 };
 
-extern __attribute__((visibility("hidden"))) struct ruby ruby;
+HOOK_EXTERN struct ruby ruby;
 
 // False if there is no Ruby, or after refusing it. It need not be running.
 bool ruby_find(void);

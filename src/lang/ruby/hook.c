@@ -21,7 +21,7 @@ enum {
 
 static bool is_found;
 static struct method_settings wanted;
-static __thread bool has_root __attribute__((tls_model("initial-exec")));
+static HOOK_THREAD_LOCAL bool has_root;
 
 HOOK_EXPORT int ruby_run_node(void *node);
 

@@ -8,6 +8,7 @@
 #include "lang/method_cache.h"
 #include "lang/own_code.h"
 #include "lang/ruby/values.h"
+#include "lang/simple_values.h"
 
 enum { NAME_BYTES = 512, ONLY_PUBLIC = 1 };
 
@@ -48,7 +49,7 @@ static void spell(char *name, size_t size, struct ruby_trace *trace, VALUE owner
 								 ONLY_PUBLIC)));
 	struct simple_value method =
 		has_name ? ruby_text_of(ruby.rb_sym2str(symbol), NAME_BYTES, SIMPLE_WORD) :
-			   (struct simple_value){ .text = "?", 1 };
+			   simple_word("?");
 
 	if (is_singleton)
 		owner = attached ?: ruby.rb_class_real(owner);
@@ -90,14 +91,17 @@ struct method *ruby_method_of_block(void)
 {
 	const char *file = ruby.rb_sourcefile();
 	struct method_key key = { { 0, (uintptr_t)&ruby, (uintptr_t)file }, stamp() };
+	struct method *method = method_cache_find(key);
 
-	return method_cache_find(key) ?:
-					method_cache_add(key,
-							 &(struct method_description){
-								 LANGUAGE_RUBY, role_of(own_code_anchor(file)) });
+	if (method)
+		return method;
+
+	struct method_description description = { LANGUAGE_RUBY, role_of(own_code_anchor(file)) };
+
+	return method_cache_add(key, &description);
 }
 
-struct method *ruby_type_of_class(VALUE class)
+struct method *ruby_method_of_class(VALUE class)
 {
 	struct method_key key = { { class }, stamp() };
 	struct method *type = method_cache_find(key);

@@ -7,4 +7,5 @@
 struct method *ruby_method_of(struct ruby_trace *trace, VALUE symbol, bool is_in_c);
 // A block has no name: it only says whose code makes the calls inside it.
 struct method *ruby_method_of_block(void);
-struct method *ruby_type_of_class(VALUE class);
+// For its objects: the role is METHOD_TYPE.
+struct method *ruby_method_of_class(VALUE class);

@@ -17,11 +17,11 @@ static size_t waiting_count;
 static VALUE farewells[FAREWELLS]; // methods that may not return, or return twice
 static VALUE initialize;
 
-static __thread struct {
+static HOOK_THREAD_LOCAL struct {
 	long depth;
 	uint64_t in_c; // a bit for each of the innermost calls, from the lowest
 	bool ignores;
-} thread __attribute__((tls_model("initial-exec")));
+} thread;
 
 // Objects with no class are the interpreter's own. One may get its class after it is made.
 static void measure(VALUE object)
@@ -29,9 +29,9 @@ static void measure(VALUE object)
 	if (ruby_class_of(object) && ruby_type_of(object) < RUBY_FIRST_INTERNAL &&
 	    ruby_type_of(object))
 		method_allocated(
-			ruby_type_of_class(ruby_type_of(object) == RUBY_CLASS ?
-						   ruby.rb_class_real(ruby_class_of(object)) :
-						   ruby_class_of(object)),
+			ruby_method_of_class(ruby_type_of(object) == RUBY_CLASS ?
+						     ruby.rb_class_real(ruby_class_of(object)) :
+						     ruby_class_of(object)),
 			ruby.rb_obj_memsize_of(object));
 }
 

@@ -62,16 +62,16 @@ static struct simple_value read_value(VALUE value, char *room)
 	int unused_bits = 0;
 
 	if (value & 1)
-		return (struct simple_value){ SIMPLE_INTEGER, .integer = (int64_t)value >> 1 };
+		return simple_integer((int64_t)value >> 1);
 	if ((value & 3) == 2 || type == RUBY_FLOAT)
-		return (struct simple_value){ SIMPLE_FLOAT, .real = ruby.rb_float_value(value) };
+		return simple_float(ruby.rb_float_value(value));
 	if (!value || value == ruby.nil || value == ruby.truth)
 		return simple_word(!value ? "false" : value == ruby.nil ? "nil" : "true");
 	if (type == RUBY_STRING)
 		return ruby_text_of(value, methods_settings()->longest_string + 1, SIMPLE_STRING);
 	if (type == RUBY_BIGNUM && ruby.rb_absint_size(value, &unused_bits) == sizeof(int64_t) &&
 	    unused_bits)
-		return (struct simple_value){ SIMPLE_INTEGER, .integer = ruby.rb_big2ll(value) };
+		return simple_integer(ruby.rb_big2ll(value));
 
 	VALUE class = ruby.rb_obj_class(value);
 

@@ -6,8 +6,10 @@
 #include "lang/hooks.h"
 #include "lang/own_code.h"
 #include "lang/scripts.h"
+#include "lang/simple_values.h"
 #include "lang/tcl/library.h"
 #include "lang/tcl/names.h"
+#include "lang/tcl/objects.h"
 #include "lang/tcl/values.h"
 
 static struct {
@@ -22,12 +24,12 @@ static struct {
 static bool has_values, has_allocations, has_begun;
 
 // An interpreter that is in no coroutine goes on with the fiber of the one that called it.
-static __thread uintptr_t current_fiber __attribute__((tls_model("initial-exec")));
+static HOOK_THREAD_LOCAL uintptr_t current_fiber;
 
 static inline void switch_to(uintptr_t fiber)
 {
 	if (has_allocations)
-		values_flush();
+		tcl_objects_flush();
 	if (fiber != current_fiber) {
 		current_fiber = fiber;
 		methods_switch_fiber(fiber);
@@ -86,7 +88,7 @@ static __attribute__((noinline)) void enter_with_parameters(struct method *metho
 								   local->defValuePtr;
 
 		if (local->flags & VAR_IS_ARGS)
-			values[i] = (struct simple_value){ SIMPLE_TYPE, .text = "list", 4 };
+			values[i] = simple_type("list");
 		else
 			values[i] = value ? values_read(value) : (struct simple_value){};
 		local = local->nextPtr;
@@ -196,7 +198,7 @@ static void begin_script(Tcl_Obj *path)
 	script_begin(path ? names_source(path) : script_text(LANGUAGE_TCL, METHOD_OWN));
 	if (!methods_settings()->allocations)
 		return;
-	has_allocations = values_follow_allocations();
+	has_allocations = tcl_objects_start();
 	if (!has_allocations)
 		hook_tell(
 			LANGUAGE_TCL, HOOK_WARNS,

@@ -48,11 +48,7 @@ bool library_holds(const void *address)
 // The loader has relocated those that are addresses.
 static uintptr_t dynamic_value(ElfW(Sxword) tag)
 {
-	for (const ElfW(Dyn) *entry = library.dynamic; entry->d_tag != DT_NULL; entry++) {
-		if (entry->d_tag == tag)
-			return entry->d_un.d_val;
-	}
-	return 0;
+	return loader_dynamic_value(library.dynamic, tag);
 }
 
 static void **find_slot_in(ElfW(Sxword) table, ElfW(Sxword) size, uint32_t type, const char *name)

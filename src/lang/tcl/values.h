@@ -1,4 +1,4 @@
-// Tcl's values: what they hold, and how many are made.
+// Arguments and results, read as they are.
 #pragma once
 
 #include "lang/tcl/api.h"
@@ -6,8 +6,3 @@
 
 // Changes no value's representation.
 struct simple_value values_read(const Tcl_Obj *value);
-
-// Once Tcl has started. False if this Tcl's allocator cannot be followed.
-bool values_follow_allocations(void);
-// Before a call begins or ends, so that each value is noted inside the call that made it.
-void values_flush(void);

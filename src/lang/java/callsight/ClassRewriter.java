@@ -162,13 +162,10 @@ final class ClassRewriter {
     }
 
     private long intern(MethodNode method) {
-        AbstractInsnNode first = method.instructions.getFirst();
+        LineNumberNode first = MethodRewriter.firstLine(method);
 
-        while (first != null && first.getType() != AbstractInsnNode.LINE) {
-            first = first.getNext();
-        }
         return Recorder.intern(isOwn, Settings.qualify(node.name, method.name), file,
-                first == null ? 0 : ((LineNumberNode) first).line);
+                first == null ? 0 : first.line);
     }
 
     private MethodNode declaredTarget(MethodInsnNode call) {

@@ -59,6 +59,16 @@ final class MethodRewriter implements Opcodes {
         return call.name.equals("<init>") && ROOTS.contains(call.owner);
     }
 
+    /** Gives null if the class was compiled without line numbers. */
+    static LineNumberNode firstLine(MethodNode method) {
+        AbstractInsnNode first = method.instructions.getFirst();
+
+        while (first != null && first.getType() != AbstractInsnNode.LINE) {
+            first = first.getNext();
+        }
+        return (LineNumberNode) first;
+    }
+
     private static MethodInsnNode hook(String name, String descriptor) {
         return new MethodInsnNode(INVOKESTATIC, HOOKS, name, descriptor, false);
     }
@@ -96,19 +106,16 @@ final class MethodRewriter implements Opcodes {
         hookEntry(word, how);
     }
 
-    // natives.c knows the length of this.
+    // calls.c knows the length of this.
     private void hookEntry(long word, int how) {
         InsnList entry = new InsnList();
-        AbstractInsnNode first = code.getFirst();
+        LineNumberNode first = firstLine(method);
 
-        while (first != null && first.getType() != AbstractInsnNode.LINE) {
-            first = first.getNext();
-        }
         if (first != null) {
             LabelNode start = new LabelNode();
 
             entry.add(start);
-            entry.add(new LineNumberNode(((LineNumberNode) first).line, start));
+            entry.add(new LineNumberNode(first.line, start));
         }
         entry.add(new LdcInsnNode(word));
         entry.add(new IntInsnNode(BIPUSH, how));

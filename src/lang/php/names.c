@@ -1,9 +1,8 @@
-#include "lang/php/functions.h"
+#include "lang/php/names.h"
 
 #include "lang/own_code.h"
 #include "lang/parameters.h"
 #include "lang/scripts.h"
-#include "lang/simple_values.h"
 #include "runtime/system.h"
 
 // PHP's own versions of these have other symbols.
@@ -97,41 +96,4 @@ struct method *php_method_of(const zend_execute_data *call)
 	return script_method(source, line, parameters.text, "%s%s%s",
 			     class ? ZSTR_VAL(class->name) : "", class ? "." : "",
 			     ZSTR_VAL(function->common.function_name));
-}
-
-struct simple_value php_simple_value(const zval *value)
-{
-	if (value && Z_ISREF_P(value))
-		value = Z_REFVAL_P(value);
-	switch (value ? Z_TYPE_P(value) : IS_UNDEF) {
-	case IS_NULL:
-		return simple_word("null");
-	case IS_FALSE:
-		return simple_word("false");
-	case IS_TRUE:
-		return simple_word("true");
-	case IS_LONG:
-		return (struct simple_value){ SIMPLE_INTEGER, .integer = Z_LVAL_P(value) };
-	case IS_DOUBLE:
-		return (struct simple_value){ SIMPLE_FLOAT, .real = Z_DVAL_P(value) };
-	case IS_STRING:
-		return (struct simple_value){ SIMPLE_STRING, .text = Z_STRVAL_P(value),
-					      Z_STRLEN_P(value) };
-	case IS_ARRAY:
-		return simple_type("array");
-	case IS_OBJECT:
-		return simple_type(ZSTR_VAL(Z_OBJCE_P(value)->name));
-	case IS_RESOURCE:
-		return simple_type("resource");
-	default:
-		return (struct simple_value){};
-	}
-}
-
-// An argument that was left out gets its default only once the function runs.
-struct simple_value php_argument(const zend_execute_data *call, uint32_t index)
-{
-	if (index >= ZEND_CALL_NUM_ARGS(call) || Z_ISUNDEF_P(ZEND_CALL_ARG(call, index + 1)))
-		return simple_word("default");
-	return php_simple_value(ZEND_CALL_ARG(call, index + 1));
 }
