@@ -62,6 +62,10 @@ static const struct system_call {
 	WANTED(getrlimit, USE_LOADER),
 	WANTED(set_robust_list, USE_LOADER),
 	WANTED(memfd_create, USE_LOADER),
+	WANTED(rt_sigaction, USE_LOADER), // by glibc, at a process's second thread
+	WANTED(clock_nanosleep, USE_LOADER),
+	WANTED(getcwd, USE_LOADER),
+	WANTED(readlinkat, USE_LOADER),
 	WANTED(getrusage, USE_READINGS),
 	WANTED(perf_event_open, USE_READINGS),
 	WANTED(ioctl, USE_READINGS),

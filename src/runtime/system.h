@@ -13,7 +13,8 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-// Takes up to six arguments. A failure is a negative errno value.
+// Takes up to six arguments. A failure is a negative errno value. A call that can be made in an
+// attached process needs a row in inject/seccomp.c.
 #define system_call(...) system_call_padded(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define system_call_padded(name, a, b, c, d, e, f, ...) \
 	cpu_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

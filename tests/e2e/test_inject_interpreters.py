@@ -1,15 +1,16 @@
 """The hooks of a Python or a Ruby that is already running, switched on through ptrace."""
 import csv
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CALLSIGHT, PROGRAMS, callsight, counts, need, run
-from injected import (NOBODY, children, has_pool, public, read_line, scene,  # noqa: F401
-                      wait_until)
+from harness import BUILD, CALLSIGHT, PROGRAMS, ROOT, callsight, counts, need, run
+from injected import (NOBODY, children, has_pool, need_root, public, read_line,  # noqa: F401
+                      scene, wait_until)
 from running import need_bpf
 
 COMMANDS = {"python": [sys.executable, "-S", PROGRAMS / "attach/servant.py"],
@@ -137,3 +138,26 @@ def test_a_language_without_such_hooks(scene):  # noqa: F811
     perl = scene.servant(need("perl"), "-e", '$| = 1; print "0\\n"; <STDIN>')
     result = callsight("record", "--attach", perl.pid, "--via=inject", status=None)
     assert result.returncode and "a running Perl cannot be given" in result.stderr
+
+
+@pytest.mark.parametrize("name, number", [("getcwd", 79), ("readlinkat", 267)])
+def test_a_filter_that_would_kill_for_a_hooks_call(scene, build, name, number):  # noqa: F811
+    need_root()
+    servant = scene.servant(build("attach/sandbox.c"), number, *COMMANDS["python"])
+    result = callsight("record", "--via=inject", "--attach", servant.pid, "--duration=10ms",
+                       status=1)
+    assert f"may refuse {name}()" in result.stderr
+    servant("work", 1)
+    servant.finish()
+
+
+def test_a_filter_is_asked_about_every_system_call_in_the_sources():
+    """But for those of a process that was launched, or in a language that is only launched."""
+    def names(pattern, *paths):
+        return {name for path in paths for name in re.findall(pattern, path.read_text())}
+
+    source = ROOT / "src"
+    made = names(r"\b(?:system|path)_call\((\w+),", *source.glob("runtime/**/*.c"),
+                 *source.glob("lang/**/*.c"), source / "runtime/state.h")
+    asked = names(r"(?:NEEDED|WANTED)\((\w+),", source / "inject/seccomp.c")
+    assert made - asked == {"access", "execve", "exit_group"}
