@@ -110,7 +110,8 @@ static int run(struct launch launch)
 	const char *pool = environment_value(given, POOL_VARIABLE "=");
 
 	// Another pool means that the program is itself a recorder.
-	if (!process.pool || (pool && !string_after(pool, pool_setting + sizeof(POOL_VARIABLE))))
+	if (!process.pool ||
+	    (pool && !strings_are_equal(pool, pool_setting + sizeof(POOL_VARIABLE))))
 		return call_real(&launch, given);
 
 	// After a chroot or a change of user, the loader would complain on the program's stderr.

@@ -88,10 +88,10 @@ static void *find_symbol(const struct link_map *map, const char *name, uint32_t 
 	const uint32_t *hashes = buckets + table[0] - table[1];
 
 	for (uint32_t i = buckets[hash % table[0]]; i; i = hashes[i] & 1 ? 0 : i + 1) {
-		const char *rest = string_after(names + symbols[i].st_name, name);
 		bool superseded = versions && (versions[i] & 0x8000);
 
-		if (rest && !*rest && !superseded && symbols[i].st_shndx != SHN_UNDEF &&
+		if (strings_are_equal(names + symbols[i].st_name, name) && !superseded &&
+		    symbols[i].st_shndx != SHN_UNDEF &&
 		    (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC ||
 		     ELF64_ST_TYPE(symbols[i].st_info) == STT_OBJECT))
 			return (void *)(map->l_addr + symbols[i].st_value);

@@ -53,6 +53,13 @@ const char *string_after(const char *text, const char *prefix)
 	return text;
 }
 
+bool strings_are_equal(const char *a, const char *b)
+{
+	const char *rest = string_after(a, b);
+
+	return rest && !*rest;
+}
+
 const char *environment_value(char *const *environment, const char *prefix)
 {
 	const char *value = NULL;

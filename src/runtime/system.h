@@ -67,6 +67,7 @@ size_t string_length(const char *text);
 bool string_has(const char *text, char byte);
 // What follows `prefix`, or NULL if the text does not start with it.
 const char *string_after(const char *text, const char *prefix);
+bool strings_are_equal(const char *a, const char *b);
 // The value of a variable, or NULL. `prefix` is its name and "=".
 const char *environment_value(char *const *environment, const char *prefix);
 

@@ -127,3 +127,11 @@ def test_gdb_shows_every_real_frame(build, cc, hook):
     traced = stack_in_gdb(CALLSIGHT, "record", program)
     assert traced[-5:] == ["layer"] * 4 + ["main"]
     assert traced == stack_in_gdb(program)
+
+
+def test_another_pool_is_passed_on_even_if_its_id_begins_with_ours():
+    """As when the traced program is itself a recorder."""
+    script = ("echo $CALLSIGHT_POOL; unset LD_PRELOAD; "
+              "CALLSIGHT_POOL=${CALLSIGHT_POOL}0 exec printenv CALLSIGHT_POOL")
+    ours, passed = callsight("record", "--force", "/bin/sh", "-c", script).stdout.split()
+    assert passed == ours + "0"
