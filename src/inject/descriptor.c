@@ -39,8 +39,7 @@ static struct error *receive(struct pause *pause, uint64_t instruction, uint64_t
 
 	memory_write(pause->pid, scratch, &parcel, sizeof(parcel));
 	TRY(pause_system_call(pause, instruction, SYS_recvmsg,
-			      (uint64_t[CALL_ARGUMENTS]){ their_socket, scratch,
-							  MSG_DONTWAIT | MSG_CMSG_CLOEXEC },
+			      ARGUMENTS(their_socket, scratch, MSG_DONTWAIT | MSG_CMSG_CLOEXEC),
 			      &result));
 	if (result < 0 || !memory_read(pause->pid, scratch, &parcel, sizeof(parcel)) ||
 	    parcel.header.msg_controllen < CMSG_LEN(sizeof(*theirs)))
@@ -57,9 +56,7 @@ struct error *pause_give_descriptor(struct pause *pause, uint64_t instruction, u
 	long result;
 
 	TRY(pause_system_call(pause, instruction, SYS_socketpair,
-			      (uint64_t[CALL_ARGUMENTS]){ AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0,
-							  scratch },
-			      &result));
+			      ARGUMENTS(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, scratch), &result));
 	if (result < 0 || !memory_read(pause->pid, scratch, ends, sizeof(ends)))
 		return error_new("process %d cannot make a socket: %s", pause->pid,
 				 strerror((int)-result));
@@ -82,6 +79,5 @@ void pause_close_descriptor(struct pause *pause, uint64_t instruction, int their
 {
 	long result;
 
-	error_free(pause_system_call(pause, instruction, SYS_close,
-				     (uint64_t[CALL_ARGUMENTS]){ theirs }, &result));
+	error_free(pause_system_call(pause, instruction, SYS_close, ARGUMENTS(theirs), &result));
 }

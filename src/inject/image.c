@@ -154,8 +154,8 @@ struct error *image_map(const struct image *image, struct pause *pause, uint64_t
 	long start, result;
 
 	TRY(pause_system_call(pause, instruction, SYS_mmap,
-			      (uint64_t[CALL_ARGUMENTS]){ 0, size, PROT_READ | PROT_WRITE,
-							  MAP_PRIVATE | MAP_ANONYMOUS, -1 },
+			      ARGUMENTS(0, size, PROT_READ | PROT_WRITE,
+					MAP_PRIVATE | MAP_ANONYMOUS, -1),
 			      &start));
 	if (start < 0)
 		return error_new("process %d has no room for the runtime: %s", pause->pid,
@@ -163,16 +163,14 @@ struct error *image_map(const struct image *image, struct pause *pause, uint64_t
 	*address = start + sizeof(struct workspace);
 	if (write_relocated(image, pause->threads.items->tid, *address))
 		TRY(pause_system_call(pause, instruction, SYS_mprotect,
-				      (uint64_t[CALL_ARGUMENTS]){ *address, image->code_size,
-								  PROT_READ | PROT_EXEC },
+				      ARGUMENTS(*address, image->code_size, PROT_READ | PROT_EXEC),
 				      &result));
 	else
 		result = -errno;
 	if (!result)
 		return NULL;
 	*address = 0;
-	TRY(pause_system_call(pause, instruction, SYS_munmap,
-			      (uint64_t[CALL_ARGUMENTS]){ start, size }, &start));
+	TRY(pause_system_call(pause, instruction, SYS_munmap, ARGUMENTS(start, size), &start));
 	return error_hint(error_new("cannot put code into process %d: %s", pause->pid,
 				    strerror((int)-result)),
 			  "a policy may forbid that, such as SELinux's or MemoryDenyWriteExecute");

@@ -14,7 +14,6 @@
 #include "symbols/lookup.h"
 
 #define SEARCH_TIME (5 * NS_PER_SECOND)
-#define ARGUMENTS(...) ((uint64_t[CALL_ARGUMENTS]){ __VA_ARGS__ })
 
 enum { ROOM_BYTES = 1 << 20, LARGEST_LIBRARY = 256 << 20 };
 

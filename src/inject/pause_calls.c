@@ -159,7 +159,7 @@ struct error *pause_run(struct pause *pause, uint64_t function, uint64_t argumen
 	struct registers registers = thread->registers;
 
 	pause_borrow(pause);
-	registers_prepare_call(&registers, function, stack, (uint64_t[CALL_ARGUMENTS]){ argument });
+	registers_prepare_call(&registers, function, stack, ARGUMENTS(argument));
 	registers_write(thread->tid, &registers);
 	return advance(pause, PTRACE_CONT, deadline, give_up);
 }

@@ -13,6 +13,8 @@
 #define OWN_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 enum { CALL_ARGUMENTS = 6 };
+// Those that are left out are 0.
+#define ARGUMENTS(...) ((uint64_t[CALL_ARGUMENTS]){ __VA_ARGS__ })
 
 struct registers {
 	struct user_regs_struct words;

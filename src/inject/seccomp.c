@@ -103,6 +103,11 @@ static struct word load(const struct machine *machine, struct sock_filter at, ui
 	}
 }
 
+static struct word operand_of(const struct machine *machine, struct sock_filter at)
+{
+	return BPF_SRC(at.code) == BPF_X ? machine->x : (struct word){ at.k, true };
+}
+
 static struct word compute(unsigned operation, struct word left, struct word right)
 {
 	uint32_t a = left.value, b = right.value;
@@ -138,9 +143,60 @@ static bool is_harmless(struct word verdict, const struct system_call *call)
 				    (action == SECCOMP_RET_ERRNO && call->may_fail));
 }
 
+// For an instruction that neither jumps nor returns.
+static void execute(struct machine *machine, struct sock_filter at, uint32_t number)
+{
+	struct word *stored = &machine->memory[at.k % BPF_MEMWORDS];
+
+	switch (BPF_CLASS(at.code)) {
+	case BPF_LD:
+		machine->a = load(machine, at, number);
+		break;
+	case BPF_LDX:
+		machine->x = load(machine, at, number);
+		break;
+	case BPF_ST:
+		*stored = machine->a;
+		break;
+	case BPF_STX:
+		*stored = machine->x;
+		break;
+	case BPF_ALU:
+		machine->a = compute(BPF_OP(at.code), machine->a, operand_of(machine, at));
+		break;
+	default:
+		machine->a = machine->x = BPF_MISCOP(at.code) == BPF_TAX ? machine->a : machine->x;
+	}
+}
+
+// The ways through a filter that are yet to be followed.
+struct paths {
+	ARRAY_FIELDS(struct machine);
+};
+
+// Moves the last path on, and adds the other way if it could go either.
+static void jump(struct paths *paths, struct sock_filter at)
+{
+	struct machine *machine = array_last(paths);
+	struct word operand = operand_of(machine, at);
+
+	if (BPF_OP(at.code) == BPF_JA) {
+		machine->next += at.k;
+	} else if (machine->a.is_known && operand.is_known) {
+		machine->next += holds(BPF_OP(at.code), machine->a.value, operand.value) ? at.jt :
+											   at.jf;
+	} else {
+		struct machine other = *machine;
+
+		machine->next += at.jt;
+		other.next += at.jf;
+		array_push(paths, other);
+	}
+}
+
 static bool allows(const struct filter *filter, const struct system_call *call)
 {
-	ARRAY(struct machine) paths = {};
+	struct paths paths = {};
 	bool is_allowed = true;
 
 	array_push(&paths, (struct machine){ .a.is_known = true, .x.is_known = true });
@@ -153,36 +209,15 @@ static bool allows(const struct filter *filter, const struct system_call *call)
 
 		struct sock_filter at = filter->code[machine->next++];
 		struct word constant = { at.k, true };
-		struct word operand = BPF_SRC(at.code) == BPF_X ? machine->x : constant;
-		unsigned class = BPF_CLASS(at.code);
 
-		if (class == BPF_LD || class == BPF_LDX) {
-			*(class == BPF_LD ? &machine->a : &machine->x) =
-				load(machine, at, call->number);
-		} else if (class == BPF_ST || class == BPF_STX) {
-			machine->memory[at.k % BPF_MEMWORDS] = class == BPF_ST ? machine->a :
-										 machine->x;
-		} else if (class == BPF_ALU) {
-			machine->a = compute(BPF_OP(at.code), machine->a, operand);
-		} else if (class == BPF_MISC) {
-			machine->a = machine->x = BPF_MISCOP(at.code) == BPF_TAX ? machine->a :
-										   machine->x;
-		} else if (class == BPF_RET) {
+		if (BPF_CLASS(at.code) == BPF_RET) {
 			is_allowed = is_harmless(BPF_RVAL(at.code) == BPF_A ? machine->a : constant,
 						 call);
 			paths.count--;
-		} else if (BPF_OP(at.code) == BPF_JA) {
-			machine->next += at.k;
-		} else if (machine->a.is_known && operand.is_known) {
-			machine->next += holds(BPF_OP(at.code), machine->a.value, operand.value) ?
-						 at.jt :
-						 at.jf;
+		} else if (BPF_CLASS(at.code) == BPF_JMP) {
+			jump(&paths, at);
 		} else {
-			struct machine other = *machine;
-
-			machine->next += at.jt;
-			other.next += at.jf;
-			array_push(&paths, other);
+			execute(machine, at, call->number);
 		}
 	}
 	array_free(&paths);
