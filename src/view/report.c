@@ -45,7 +45,7 @@ static struct error *table_init(struct table *table, const struct report_options
 {
 	typeof(&defaults[0]) usual = &defaults[options->average];
 	// Scripts written for uftrace expect its columns in "all", and no others.
-	uint32_t all = (1U << (function_column_count - (options->classic ? 0 : OWN_COLUMNS))) - 1;
+	uint32_t all = (1U << (options->classic ? function_column_count : UFTRACE_COLUMNS)) - 1;
 
 	*table = (struct table){
 		.columns = function_columns,

@@ -127,6 +127,7 @@ const struct column function_columns[] = {
 };
 
 const size_t function_column_count = ARRAY_SIZE(function_columns);
+_Static_assert(ARRAY_SIZE(function_columns) < 32, "a set of columns is a uint32_t");
 
 struct function_numbers function_numbers_of(const struct selection *selection,
 					    const struct profile *profile, size_t row)

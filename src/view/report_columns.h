@@ -15,7 +15,7 @@ struct function_numbers {
 struct function_numbers function_numbers_of(const struct selection *selection,
 					    const struct profile *profile, size_t row);
 
-// In the order in which they are printed. Those that uftrace lacks come last.
+// In the order in which they are printed. The first UFTRACE_COLUMNS are uftrace's.
 extern const struct column function_columns[];
 extern const size_t function_column_count;
-enum { OWN_COLUMNS = 5 };
+enum { UFTRACE_COLUMNS = 19 };

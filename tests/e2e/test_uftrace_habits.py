@@ -40,6 +40,14 @@ def test_dump_has_both_spellings_of_a_format(orchard, option, flags):
     assert "usleep" in as_uftrace("dump", option).stdout == as_uftrace("dump", *flags).stdout
 
 
+def test_all_fields_are_those_of_uftrace(orchard):
+    as_uftrace("record", orchard)
+    theirs, ours = (command("report", "-f", "all", "--format=csv").stdout.splitlines()[0].split(",")
+                    for command in (as_uftrace, callsight))
+    assert theirs[-2:] == ["CPU LIST", "Function"] and len(theirs) == 20
+    assert {"Off CPU", "p999"} <= set(ours)
+
+
 def test_addresses_can_be_fixed(orchard):
     first, second = (as_uftrace("--no-randomize-addr", "-f", "addr", orchard).stdout for _ in "ab")
     assert first == second and re.search(r"555555\w+ \| main", first)
