@@ -1,18 +1,16 @@
 #include "record/directory.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "trace/reader.h"
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 enum contents { CONTENTS_ABSENT, CONTENTS_EMPTY, CONTENTS_TRACE };
 
@@ -85,7 +83,7 @@ static bool has_only_snapshots(DIR *directory)
 
 bool directory_has_file(const char *path, const struct stat *file)
 {
-	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	_cleanup_closedir_ DIR *directory = opendir(path);
 	struct stat status;
 
 	for (const char *name; directory && (name = next_name(directory));) {
@@ -106,7 +104,7 @@ static struct error *left_alone(struct error *err)
 // Fails unless the path is absent, empty or a trace.
 static struct error *examine(const char *path, enum contents *contents)
 {
-	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	_cleanup_closedir_ DIR *directory = opendir(path);
 	int failure = errno;
 	struct stat status;
 
@@ -126,7 +124,7 @@ static struct error *examine(const char *path, enum contents *contents)
 // A trace that has gained other files holds the user's own work. It may be moved, but not deleted.
 static struct error *check_files(const char *path, bool may_have_snapshots)
 {
-	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	_cleanup_closedir_ DIR *directory = opendir(path);
 
 	for (const char *name; directory && (name = next_name(directory));) {
 		if (may_have_snapshots && is_snapshot(dirfd(directory), name))
@@ -141,7 +139,7 @@ static struct error *check_files(const char *path, bool may_have_snapshots)
 
 static struct error *check_deletable(const char *path)
 {
-	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	_cleanup_closedir_ DIR *directory = opendir(path);
 
 	for (const char *name; directory && (name = next_name(directory));) {
 		_cleanup_free_ char *inner = xasprintf("%s/%s", path, name);
@@ -155,7 +153,7 @@ static struct error *check_deletable(const char *path)
 void directory_remove_files(int parent, const char *name)
 {
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	_cleanup_(closedir_pointer) DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	_cleanup_closedir_ DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 
 	for (const char *file; directory && (file = next_name(directory));)
 		unlinkat(fd, file, 0);
@@ -172,7 +170,7 @@ struct error *directory_remove(const char *path)
 	if (contents == CONTENTS_ABSENT || unlink(path) == 0)
 		return NULL;
 
-	_cleanup_(closedir_pointer) DIR *directory = opendir(path);
+	_cleanup_closedir_ DIR *directory = opendir(path);
 
 	for (const char *name; directory && (name = next_name(directory));) {
 		if (is_snapshot(dirfd(directory), name))
@@ -255,7 +253,7 @@ void directory_hand_over(const char *path)
 		return;
 
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	_cleanup_(closedir_pointer) DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	_cleanup_closedir_ DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 
 	for (const char *file; directory && (file = next_name(directory));) {
 		if (fchownat(fd, file, owner.user, owner.group, AT_SYMLINK_NOFOLLOW) < 0)

@@ -245,7 +245,7 @@ static const char *runtime_name(const struct language_choice *language)
 struct error *program_find_library(const char *preferred, const char *name, char **ret)
 {
 	_cleanup_free_ char *self = realpath("/proc/self/exe", NULL);
-	_cleanup_free_ char *beside = self ? xstrndup(self, path_name(self) - self) : NULL;
+	_cleanup_free_ char *beside = self ? path_directory(self) : NULL;
 	_cleanup_free_ char *installed = self ? xasprintf("%s%s", beside, RUNTIME_FROM_COMMAND) :
 						NULL;
 	const char *directories[] = { preferred, beside, installed, RUNTIME_DIRECTORY };

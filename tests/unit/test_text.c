@@ -74,12 +74,24 @@ static void suggestions_are_the_nearest_first(void **state)
 	check_suggestions("zebra", "nothing");
 }
 
+static void characters_are_encoded_at_every_length(void **state)
+{
+	static const uint32_t codes[] = { 0x7e, 0xa0, 0x7ff, 0x800, 0xfffd, 0x10000, 0x10ffff };
+	char text[4 * ARRAY_SIZE(codes) + 1] = "", *at = text;
+
+	for (size_t i = 0; i < ARRAY_SIZE(codes); i++)
+		at = text_encode_character(at, codes[i]);
+	assert_string_equal(text, "~\u00a0\u07ff\u0800\ufffd\U00010000\U0010ffff");
+	assert_int_equal(text_count_characters(text), ARRAY_SIZE(codes));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(printable_text_is_kept),
 		cmocka_unit_test(what_could_drive_a_terminal_is_escaped),
 		cmocka_unit_test(what_is_not_utf8_is_escaped),
+		cmocka_unit_test(characters_are_encoded_at_every_length),
 		cmocka_unit_test(splitting_drops_blanks_and_empty_parts),
 		cmocka_unit_test(suggestions_are_the_nearest_first),
 	};

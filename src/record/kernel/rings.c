@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/thread.h"
 
 enum {
 	// With more than this waiting, records stay in the kernel, which counts those that it drops.
@@ -277,16 +277,12 @@ static void *keep_emptying(void *argument)
 // Without the thread the rings are still emptied at each tick, and any loss is counted.
 void rings_start(struct rings *rings)
 {
-	sigset_t all, before;
-
 	rings->stop = eventfd(0, EFD_CLOEXEC);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	if (rings->stop >= 0 && pthread_create(&rings->thread, NULL, keep_emptying, rings) != 0) {
+	if (rings->stop >= 0 &&
+	    !thread_start_without_signals(&rings->thread, keep_emptying, rings)) {
 		close(rings->stop);
 		rings->stop = -1;
 	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 const struct ring_bytes *rings_take(struct rings *rings, unsigned cpu)

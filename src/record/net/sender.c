@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/quote.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "record/net/names.h"
 #include "record/net/sender_state.h"
 
@@ -28,15 +29,9 @@ static void wait_for_change(struct sender *sender)
 // Signals are the recorder's business, and a blocked SIGPIPE ends nothing.
 static bool start_thread(struct sender *sender)
 {
-	sigset_t all, previous;
-
-	if (sender->has_thread)
-		return true;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &previous);
-	errno = pthread_create(&sender->thread, NULL, sender_run, sender);
-	sender->has_thread = !errno;
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	if (!sender->has_thread)
+		sender->has_thread =
+			thread_start_without_signals(&sender->thread, sender_run, sender);
 	return sender->has_thread;
 }
 

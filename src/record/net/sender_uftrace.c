@@ -70,7 +70,7 @@ static struct error *send_piece(struct uftrace_sender *sender, const char *name,
 		put_number(message, number);
 	} else {
 		put_number(message, strlen(name));
-		buffer_put_bytes(message, name, strlen(name));
+		buffer_put_text(message, name);
 	}
 	buffer_put_bytes(message, bytes, size);
 	if (type == UFTRACE_INFO)
@@ -157,7 +157,7 @@ static void send_name(struct uftrace_sender *sender)
 	_cleanup_free_ char *name = name_make_safe(sender->trace);
 
 	message_begin(&sender->message);
-	buffer_put_bytes(&sender->message, name, strlen(name));
+	buffer_put_text(&sender->message, name);
 	link_note_movement(&sender->link);
 	note_loss(sender, link_send(&sender->link, UFTRACE_DIRECTORY, &sender->message));
 }
