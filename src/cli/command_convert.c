@@ -156,12 +156,7 @@ struct error *command_convert(struct settings *settings, int *status)
 					  error_new("%s is not a directory of uftrace's", source),
 				  "give -d a directory that `uftrace record` wrote");
 
-	size_t length = strlen(given);
-
-	while (length > 1 && given[length - 1] == '/')
-		length--;
-
-	_cleanup_free_ char *destination = xstrndup(given, length);
+	_cleanup_free_ char *destination = directory_trim(given);
 	_cleanup_free_ char *draft = xasprintf("%s.partial-XXXXXX", destination);
 
 	return convert(&(struct conversion){ source, destination, draft,

@@ -1,6 +1,8 @@
 #include "cli/network.h"
 
 #include "base/log.h"
+#include "base/text.h"
+#include "record/directory.h"
 #include "record/net/sender.h"
 #include "record/net/sender_uftrace.h"
 
@@ -90,8 +92,8 @@ void delivery_deinit(struct delivery *delivery)
 struct error *send_stored_trace(const struct settings *settings)
 {
 	_cleanup_(delivery_deinit) struct delivery delivery = {};
-	const char *path = settings->net.stored_trace;
-	size_t length = strlen(path), suffix = strlen(UNSENT_SUFFIX);
+	_cleanup_free_ char *name = directory_trim(settings->net.stored_trace);
+	size_t length = strlen(name), suffix = strlen(UNSENT_SUFFIX);
 
 	TRY(check_combination(settings));
 	if (settings->operands.count || settings->record.attach.pid)
@@ -99,13 +101,8 @@ struct error *send_stored_trace(const struct settings *settings)
 			error_usage("--send sends a trace that is on disk, and records nothing"),
 			"leave out %s, or --send",
 			settings->operands.count ? settings->operands.items[0] : "--attach");
-	while (length > 1 && path[length - 1] == '/')
-		length--;
-	if (length > suffix && strncmp(path + length - suffix, UNSENT_SUFFIX, suffix) == 0)
-		length -= suffix;
-
-	_cleanup_free_ char *name = xstrndup(path, length);
-
+	if (length > suffix && text_equal(name + length - suffix, UNSENT_SUFFIX))
+		name[length - suffix] = 0;
 	TRY(connect_to_host(&delivery, &settings->net, settings->directory ?: name));
 	return finish(&delivery);
 }

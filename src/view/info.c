@@ -146,7 +146,7 @@ static void print_note(const struct trace *trace, struct output *out)
 void info_print(const struct trace *trace, struct output *out)
 {
 	const struct catalog *catalog = &trace->catalog;
-	const struct module *program = &catalog->modules.items[catalog->modules.count > 1];
+	const struct module *program = catalog_first_program(catalog);
 	_cleanup_free_ char *exit_status = describe_exit(catalog);
 
 	output_string(out, "# system information\n# ==================\n");
