@@ -1,10 +1,16 @@
+import contextlib
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from harness import Compiler
+from harness import BUILD, CALLSIGHT, Compiler, need_root
+from injected import Scene
 from network import Lan
 from running import Stage
+from terminals import Screen
 
 # Where a thread is pre-empted differs from run to run. The tests of those events unset this.
 os.environ["CALLSIGHT_NO_EVENT"] = "1"
@@ -32,6 +38,17 @@ def orchard(build):
     return build("orchard.c", "-pg")
 
 
+@pytest.fixture(scope="session")
+def wanderer(build):
+    return build("wanderer.c", "-g", "-pg")
+
+
+@pytest.fixture(scope="session")
+def plugins(build):
+    return [build("wanderer_plugin.c", "-g", "-pg", "-shared", "-fPIC", f"-DINNER={name}_inner",
+                  name=f"lib{name}.so") for name in ("first", "second")]
+
+
 @pytest.fixture
 def stage(build):
     """Runs programs and the commands that look into them, and ends them all afterwards."""
@@ -46,3 +63,31 @@ def lan(build, tmp_path_factory):
     lan = Lan(build, tmp_path_factory.mktemp("logs"))
     yield lan
     lan.end()
+
+
+@pytest.fixture
+def scene():
+    """Runs programs and the recorders that attach to them, and ends them all afterwards."""
+    with contextlib.closing(Scene()) as made:
+        yield made
+
+
+@pytest.fixture
+def public(build, monkeypatch):
+    """A current directory that anybody can use, with callsight and servant.c's program in it."""
+    need_root()
+    program = build("attach/servant.c", "-O2", "-pthread")
+    with tempfile.TemporaryDirectory() as directory:
+        os.chmod(directory, 0o777)
+        for path in CALLSIGHT, program, *BUILD.glob("libcallsight*.so"):
+            shutil.copy(path, directory)
+        monkeypatch.chdir(directory)
+        monkeypatch.setenv("XDG_CACHE_HOME", directory)
+        yield Path(directory)
+
+
+@pytest.fixture
+def screen(tmp_path_factory):
+    opened = Screen(tmp_path_factory.mktemp("tmux") / "socket")
+    yield opened
+    opened.tmux("kill-server", status=None)

@@ -19,6 +19,7 @@ BUILD = Path(os.environ.get("CALLSIGHT_BUILD", ROOT / "build"))
 CALLSIGHT = BUILD / "callsight"
 AS_UFTRACE = BUILD / "compat" / "uftrace"
 DEBIAN_UFTRACE = Path("/usr/bin/uftrace")
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 HOOKS = {
     "pg": ["-pg"],
@@ -33,6 +34,20 @@ run_elsewhere = None
 def need(program):
     """The path of a program, or a skip that names it."""
     return shutil.which(str(program)) or pytest.skip(f"{program} is not installed")
+
+
+def need_root():
+    if os.geteuid():
+        pytest.skip("this needs root")
+
+
+def need_namespace(*flags):
+    """The start of a command that runs in these new namespaces, or a skip."""
+    command = [need("unshare"), *([] if os.geteuid() == 0 else ["--map-root-user"]), *flags]
+    tried = run(*command, "true", status=None)
+    if tried.returncode:
+        pytest.skip(f"this machine refuses unshare {' '.join(flags)}: {tried.stderr.strip()}")
+    return command
 
 
 def run(*command, status=0, timeout=60, env=None, **options):

@@ -1,44 +1,12 @@
 """Processes that wait for orders, and recorders that attach to them with ptrace."""
 import contextlib
 import os
-import select
-import shutil
 import signal
 import subprocess
-import tempfile
-import time
 from pathlib import Path
 
-import pytest
-
-from harness import BUILD, CALLSIGHT
-
-PATIENCE = 60
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
-
-
-def need_root():
-    if os.geteuid():
-        pytest.skip("this needs root")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-def read_line(pipe):
-    """Takes no byte beyond the line."""
-    line = b""
-    while not line.endswith(b"\n"):
-        assert select.select([pipe], [], [], PATIENCE)[0], f"no answer after {line}"
-        byte = os.read(pipe.fileno(), 1)
-        if not byte:
-            break
-        line += byte
-    return line.decode()
+from harness import CALLSIGHT
+from waiting import PATIENCE, read_line
 
 
 def mappings(pid):
@@ -79,7 +47,7 @@ class Servant:
         self.pid = self.process.pid
 
     def answer(self):
-        line = read_line(self.process.stdout)
+        line = read_line(self.process.stdout, may_end=True)
         assert line, f"the program ended with {self.process.wait()}"
         return int(line)
 
@@ -101,7 +69,7 @@ class Recorder:
 
     def await_tracing(self):
         while "Tracing " not in self.said:
-            line = read_line(self.process.stderr)
+            line = read_line(self.process.stderr, may_end=True)
             assert line, self.said
             self.said += line
         return self
@@ -142,23 +110,3 @@ class Scene:
             with each.process, contextlib.suppress(ProcessLookupError):
                 if each.process.poll() is None:
                     os.killpg(each.process.pid, signal.SIGKILL)
-
-
-@pytest.fixture
-def scene():
-    with contextlib.closing(Scene()) as made:
-        yield made
-
-
-@pytest.fixture
-def public(build, monkeypatch):
-    """A current directory that anybody can use, with callsight and servant.c's program in it."""
-    need_root()
-    program = build("attach/servant.c", "-O2", "-pthread")
-    with tempfile.TemporaryDirectory() as directory:
-        os.chmod(directory, 0o777)
-        for path in CALLSIGHT, program, *BUILD.glob("libcallsight*.so"):
-            shutil.copy(path, directory)
-        monkeypatch.chdir(directory)
-        monkeypatch.setenv("XDG_CACHE_HOME", directory)
-        yield Path(directory)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CALLSIGHT, callsight, need, run
+from harness import BUILD, CALLSIGHT, callsight, need, need_root, run
 
 SLEEP, PREEMPTION = "linux:schedule", "linux:schedule (pre-empted)"
 WAIT = "linux:schedule (for callsight)"
@@ -45,8 +45,7 @@ def record(*arguments, command=callsight, **options):
 
 def as_nobody(program, *arguments, before=()):
     """Runs copies of callsight and the program with no privilege."""
-    if os.geteuid() != 0:
-        pytest.skip("only root can become another user")
+    need_root()
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         os.chmod(folder, 0o777)
         for file in CALLSIGHT, BUILD / "libcallsight.so", program:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import CALLSIGHT, counts, need, run
-from recording import PATIENCE, need_namespace, read_line, wait_until
+from harness import CALLSIGHT, counts, need, need_namespace, run
+from waiting import PATIENCE, read_line, wait_until
 
 GREET, GREET_TLS, PROCEED, REFUSE, HELLO, WELCOME, DATA, PING, STORED, END, DONE = range(201, 212)
 
@@ -36,7 +36,7 @@ class Process(subprocess.Popen):
     def call(self, count):
         """Has paced.c make so many calls, and waits until it has."""
         os.write(self.stdin.fileno(), b"%d\n" % count)
-        assert read_line(self.stdout.fileno()) == "done\n"
+        assert read_line(self.stdout) == "done\n"
 
     def finish(self, status=0):
         self.stdin.close()
@@ -71,7 +71,7 @@ class Lan:
         """A network namespace, as the start of a command."""
         unshare = [*beside, "unshare", "--net"] if beside else need_namespace("--net")
         holder = self.start(*unshare, "sh", "-c", f"{ip()} link set lo up && echo && exec cat")
-        read_line(holder.stdout.fileno())
+        read_line(holder.stdout)
         user = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
         return [need("nsenter"), *user, "--net", "--target", str(holder.pid)]
 

@@ -2,27 +2,15 @@
 import contextlib
 import os
 import re
-import select
 import signal
 import subprocess
-import time
 
-import pytest
-
-from harness import CALLSIGHT, HOOKS, need, run
-
-PATIENCE = 120
+from harness import CALLSIGHT, HOOKS
+from waiting import PATIENCE, read_line, wait_until
 
 
 def workload(build, hooks="pg"):
     return build("workload.c", "-pthread", *HOOKS[hooks])
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
 
 
 def state_of(pid):
@@ -46,28 +34,9 @@ def segments_of(pid):
         return [line for line in file if line.split()[4] == str(pid)]
 
 
-def need_namespace(*flags):
-    """The start of a command that runs in these new namespaces, or a skip."""
-    command = [need("unshare"), *([] if os.geteuid() == 0 else ["--map-root-user"]), *flags]
-    tried = run(*command, "true", status=None)
-    if tried.returncode:
-        pytest.skip(f"this machine refuses unshare {' '.join(flags)}: {tried.stderr.strip()}")
-    return command
-
-
 def open_calls(text):
     """The stacks that record lists, outermost call first."""
     return [re.findall(r"\[\d+\] (\S+)", part)[::-1] for part in text.split("was inside:")[1:]]
-
-
-def read_line(fd):
-    line = b""
-    while not line.endswith(b"\n"):
-        assert select.select([fd], [], [], PATIENCE)[0], "the program printed nothing"
-        byte = os.read(fd, 1)
-        assert byte, "the program ended"
-        line += byte
-    return line.decode()
 
 
 class Recording(subprocess.Popen):
@@ -86,7 +55,7 @@ class Recording(subprocess.Popen):
 
     def ready(self):
         """Waits for a step that prints "ready", and returns the pid of its process."""
-        word, pid = read_line(self.stdout.fileno()).split()
+        word, pid = read_line(self.stdout).split()
         assert word == "ready"
         return int(pid)
 

@@ -7,12 +7,12 @@ import os
 import signal
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
 
 from harness import CALLSIGHT, PROGRAMS, ROOT, callsight, need, run
+from waiting import wait_until
 
 SCENES = PROGRAMS / "running"
 RUNTIMES = ROOT / "build" / "runtimes"
@@ -39,13 +39,6 @@ def need_bpf():
         pytest.skip("this kernel has no BTF")
     if "Operation not permitted" in callsight("doctor", "/bin/true").stdout:
         pytest.skip("this machine forbids bpf(2)")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def built(path):
@@ -103,7 +96,7 @@ class Target(Child):
         return int(taken[0]) / 1000 if taken else None
 
     def wait_until_reading(self):
-        eventually(lambda: Path(f"/proc/{self.pid}/syscall").read_text().startswith("0 0x0 "))
+        wait_until(lambda: Path(f"/proc/{self.pid}/syscall").read_text().startswith("0 0x0 "))
 
     def leave(self):
         self.process.stdin.close()

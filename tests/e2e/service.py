@@ -1,8 +1,12 @@
 """Drives tests/programs/service.c under a recorder."""
+import contextlib
+import re
+import subprocess
 from pathlib import Path
 
-from harness import HOOKS, callsight, run
-from recording import Recording, read_line
+from harness import CALLSIGHT, HOOKS, callsight, run
+from recording import Recording
+from waiting import read_line
 
 
 def service(build, hooks="pg"):
@@ -31,6 +35,23 @@ def size_of(directory):
     return sum(sizes)
 
 
+@contextlib.contextmanager
+def started(*arguments):
+    with subprocess.Popen([CALLSIGHT, *map(str, arguments)], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def read_until(process, pattern):
+    lines = [read_line(process.stdout)]
+    while not re.search(pattern, lines[-1]):
+        lines.append(read_line(process.stdout))
+    return lines
+
+
 class Service(Recording):
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
@@ -43,7 +64,7 @@ class Service(Recording):
     def do(self, *orders):
         for order in orders:
             self.tell(order)
-            assert read_line(self.stdout.fileno()).startswith("done")
+            assert read_line(self.stdout).startswith("done")
 
     def memory(self):
         """The recorder's own, in bytes."""

@@ -7,7 +7,6 @@ import pytest
 
 from harness import callsight, counts, graph
 from service import Service, serve, service, with_orders
-from test_tui import screen  # noqa: F401
 
 MANY = 20000000
 
@@ -49,7 +48,7 @@ def test_exports_and_the_page_say_so(build):
         assert set(marked) == {b"strlen"}, words
 
 
-def test_tui_says_so(build, screen):  # noqa: F811
+def test_tui_says_so(build, screen):
     serve("record", "--budget", "10%", service(build), orders=[f"measure {MANY}"])
     screen.open("--report").shows(r"\d  strlen \[partial\]$").shows(r"1  measure$")
     screen.press("G").shows(r"\(\d+\) strlen \[partial\]$")

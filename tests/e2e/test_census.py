@@ -10,7 +10,7 @@ import tempfile
 import pytest
 
 import trace_files as files
-from harness import BUILD, CALLSIGHT, PROGRAMS, callsight, run, table
+from harness import BUILD, CALLSIGHT, NOBODY, PROGRAMS, callsight, run, table
 from kernel_lab import need_tracepoints
 from scripted import FIB_15
 
@@ -137,7 +137,7 @@ def test_no_root_is_needed(command):
         for file in CALLSIGHT, *BUILD.glob("libcallsight*.so"), RUBY[1]:
             shutil.copy(file, folder)
         result = run("./callsight", command, "--", "ruby", "scenes.rb", "names", cwd=folder,
-                     user=65534, group=65534, extra_groups=[])
+                     **NOBODY)
     assert "Shapes::" in result.stdout and not result.stderr
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, CALLSIGHT, ROOT, callsight, need, run, table
-from invented import write_hostile_names, write_values
-from recording import read_line, wait_until
+from made_traces import write_hostile_names, write_values
 from running import RUNTIMES
+from waiting import read_line, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -70,7 +70,7 @@ def test_received_traces_are_loaded_and_queried(lan, database, build):
     for name, pause in (("web1", 0), ("web2", 50000), ("web3", 0)):
         run(*database.machine, CALLSIGHT, "record", *receiver.address, "-d", name, "-a", service,
             pause)
-        assert read_line(receiver.stdout.fileno()) == "0\n", receiver.messages
+        assert read_line(receiver.stdout) == "0\n", receiver.messages
 
     report = table("-d", "in")
     hottest = database.ask(HOTTEST)

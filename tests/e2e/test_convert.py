@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, as_uftrace, callsight, counts, debian_uftrace, graph, need, table
-from uftrace_peer import assert_same_text, plugins, report_rows, wanderer  # noqa: F401
+from harness import (ROOT, as_uftrace, callsight, counts, debian_uftrace, graph, need, need_root,
+                     table)
+from uftrace_peer import assert_same_text, report_rows
 
 
 def to_uftrace(source="callsight.data"):
@@ -35,7 +36,7 @@ def test_calls_times_and_lines(build, flags):
 
 
 @pytest.mark.parametrize("way", ["jumps", "forks", "execs", "threads", "exits"])
-def test_unbalanced_calls(wanderer, way):  # noqa: F811
+def test_unbalanced_calls(wanderer, way):
     record("--no-event", wanderer, way)
     dropped = to_uftrace()
     assert_replays_alike("-f", "time,tid")
@@ -43,7 +44,7 @@ def test_unbalanced_calls(wanderer, way):  # noqa: F811
     assert ("never returned" in dropped) == (way == "exits")
 
 
-def test_calls_deeper_than_a_record_can_say(wanderer):  # noqa: F811
+def test_calls_deeper_than_a_record_can_say(wanderer):
     record("--no-event", wanderer, "deep")
     to_uftrace()
     assert report_rows(debian_uftrace, "-D", "2000")["dive"][-1] == 1503
@@ -101,7 +102,7 @@ def test_interpreted_functions_and_their_values():
     assert counts("-d", "uftrace.data") == counts("-d", "callsight.data")
 
 
-def test_libraries_that_take_each_other_s_place(wanderer, plugins):  # noqa: F811
+def test_libraries_that_take_each_other_s_place(wanderer, plugins):
     record("--no-event", wanderer, *plugins, plugins[0])
     to_uftrace()
     assert "second_inner" in assert_replays_alike()
@@ -118,7 +119,7 @@ def test_fibers_and_threads_names(build):
     assert ours == theirs
 
 
-def test_there_and_back(wanderer):  # noqa: F811
+def test_there_and_back(wanderer):
     debian_uftrace("record", "-d", "theirs", "-a", wanderer, "sleeps", "jumps", "threads", "execs")
     assert "dropped" in callsight("convert", "--to=callsight", "-d", "theirs", "-o", "ours",
                                   "--compress").stderr
@@ -176,8 +177,7 @@ def test_mistakes(line, status, words):
 
 
 def test_under_sudo_the_result_is_the_callers(build):
-    if os.geteuid():
-        pytest.skip("this needs root")
+    need_root()
     record(build("orchard.c", "-pg"))
     callsight("convert", "--to=uftrace", "-o", "out", env={"SUDO_UID": "1234", "SUDO_GID": "56"})
     assert {(path.stat().st_uid, path.stat().st_gid)

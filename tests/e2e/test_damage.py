@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import trace_files as files
-from harness import callsight, counts, graph
+from harness import callsight, counts, graph, need_root
 from recording import workload
 from trace_files import EXIT, NOTE, catalog, chunk, section, sections, write_trace
 
@@ -192,8 +192,7 @@ def test_a_trace_is_private_whatever_the_umask(build):
 
 
 def test_under_sudo_a_trace_is_the_invoking_users(build):
-    if os.geteuid() != 0:
-        pytest.skip("only root can give files away")
+    need_root()
     callsight("record", workload(build), env={"SUDO_UID": "1234", "SUDO_GID": "2345"})
     assert {(path.stat().st_uid, path.stat().st_gid)
             for path in [TRACE, *TRACE.iterdir()]} == {(1234, 2345)}

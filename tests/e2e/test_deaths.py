@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from harness import HOOKS, callsight, counts, graph, need
-from recording import (Recording, is_waiting_for_recorder, open_calls, read_line, segments_of,
-                       state_of, wait_until, workload)
+from recording import (Recording, is_waiting_for_recorder, open_calls, segments_of, state_of,
+                       workload)
+from waiting import read_line, wait_until
 
 KILLED_CHILD = "was killed, or ended without exit() or _exit()"
 
@@ -77,7 +78,7 @@ def test_a_kill_at_any_instruction_loses_no_call(build, hooks, when_full):
 
 def test_a_child_that_outlives_the_program_is_listed(build):
     with Recording("--no-libcall", workload(build), "spawn=2", "parked=1", "pause") as recording:
-        lines = read_line(recording.stdout.fileno()) + read_line(recording.stdout.fileno())
+        lines = read_line(recording.stdout) + read_line(recording.stdout)
         child = int(lines.split("ready")[1].split()[0])
         os.kill(child, signal.SIGKILL)
         recording.wait(120)
@@ -234,7 +235,7 @@ def test_sigterm_ends_the_wait_for_a_child_left_behind(build):
     with Recording(workload(build), "pause", "spawn=2", "calls=3", "await") as recording:
         program = recording.ready()
         recording.go_on()
-        lines = read_line(recording.stdout.fileno()) + read_line(recording.stdout.fileno())
+        lines = read_line(recording.stdout) + read_line(recording.stdout)
         child = int(lines.split("ready")[1].split()[0])
         wait_until(lambda: state_of(program) == "X")
         recording.terminate()

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from harness import callsight, counts, events, graph, table
-from invented import call, note, write_calls, write_values
+from made_traces import call, note, write_calls, write_values
 from recording import workload
 from trace_files import catalog, chunk, section, write_trace
 

@@ -16,7 +16,7 @@ import pytest
 
 import trace_files
 from harness import CALLSIGHT, as_uftrace, callsight, counts, debian_uftrace, events, table
-from invented import HOSTILE, call, write_calls, write_hostile_names, write_values
+from made_traces import HOSTILE, call, write_calls, write_hostile_names, write_values
 from recording import workload
 from test_scale import peak_megabytes
 
@@ -205,7 +205,7 @@ def test_values_and_points():
     assert [line for line in dump("raw").splitlines() if line.startswith("  ")] == [
         "  args[0] i32: 0xfffffffb", r'  args[1] str: "=cmd|\"a,b\";</script>\n\xff"',
         "  args[2]: 1.500000", "  tick: level=3", "  retval i32: 0xfffffff9"]
-    assert not any("args" in each for each in chrome("--no-args", "--no-event"))
+    assert ["args" in each for each in chrome("--no-args", "--no-event")] == [False] * 6
 
 
 def test_recorded_values(orchard):

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import ROOT, callsight, counts, events, need, run, table
-from invented import HOSTILE, write_calls, write_hostile_names, write_values
+from made_traces import HOSTILE, write_calls, write_hostile_names, write_values
 from recording import workload
 from trace_files import Fields, pack
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import as_uftrace, callsight, counts, debian_uftrace, events, table
-from invented import HOSTILE, call, write_calls, write_hostile_names
+from made_traces import HOSTILE, call, write_calls, write_hostile_names
 from recording import workload
 from test_against_uftrace import FILTERS, masked
 from trace_files import STREAM, section, write_trace

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from guest import BUILDS, check, check_calls, expectations, record_unharmed, tiers
-from harness import BUILD, HOOKS, PROGRAMS, counts, need, run, rust_hooks
+from harness import BUILD, HOOKS, NOBODY, PROGRAMS, counts, need, run, rust_hooks
 
 ORDINARY = "guest/ordinary.c"
 POSITIONS = {"pie": ["-fPIE", "-pie"], "fixed": ["-fno-PIE", "-no-pie"]}
@@ -129,7 +129,7 @@ def test_program_keeps_paired_hooks_of_its_own(build):
 
 
 def test_no_root_is_needed(build):
-    user = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+    user = NOBODY if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory() as place:
         os.chmod(place, 0o777)
         for file in (BUILD / "callsight", BUILD / "libcallsight.so", build(ORDINARY, "-O2", "-pg")):

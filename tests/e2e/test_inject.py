@@ -8,20 +8,21 @@ import time
 import pytest
 
 from harness import CALLSIGHT, HOOKS, callsight, counts, events
-from injected import changed_code, children, has_pool, mappings, scene, wait_until  # noqa: F401
+from injected import changed_code, children, has_pool, mappings
+from waiting import wait_until
 
 EVERYTHING = ["-P", ".", "-P", ".@plugin"]
 
 
 @pytest.fixture
-def start(scene, build):  # noqa: F811
+def start(scene, build):
     plugin = build("attach/plugin.c", "-O2", "-shared", "-fPIC", name="plugin.so")
     return lambda *flags: scene.servant(build("attach/servant.c", "-O2", "-pthread", *flags),
                                         plugin)
 
 
 @pytest.fixture
-def attach(scene):  # noqa: F811
+def attach(scene):
     return scene.attach
 
 
@@ -50,7 +51,7 @@ def test_counts_are_exact_in_each_of_several_recordings(start, attach, flags, op
     servant.finish()
 
 
-def test_duration_ends_it(start, scene):  # noqa: F811
+def test_duration_ends_it(start, scene):
     servant = start()
     servant("busy")
     scene.attach(servant.pid, "-P", "descend", "--duration", "100ms").wait()
@@ -136,7 +137,7 @@ def test_calls_in_flight_return_during_a_later_recording(start, attach, flags, o
 
 @pytest.mark.parametrize("flags", [[], ["-static-libgcc", "-static-libstdc++"], ["-static"]],
                          ids=str)
-def test_exceptions_pass_during_and_after(scene, build, flags):  # noqa: F811
+def test_exceptions_pass_during_and_after(scene, build, flags):
     thrower = scene.servant(build("attach/thrower.cpp", "-O2", *flags))
     for done in 0, 5:
         recorder = scene.attach(thrower.pid, "-P", "guarded", "-P", "await_line")
@@ -229,7 +230,7 @@ def test_rounds_on_a_busy_program(start, attach, flags, rounds):
 
 
 @pytest.mark.parametrize("rounds", [5, pytest.param(100, marks=pytest.mark.slow)])
-def test_a_recorder_killed_at_any_moment(start, scene, rounds):  # noqa: F811
+def test_a_recorder_killed_at_any_moment(start, scene, rounds):
     servant = start()
     servant("busy")
     chance = random.Random(rounds)

@@ -8,17 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CALLSIGHT, PROGRAMS, ROOT, callsight, counts, need, run
-from injected import (NOBODY, children, has_pool, need_root, public, read_line,  # noqa: F401
-                      scene, wait_until)
+from harness import (BUILD, CALLSIGHT, NOBODY, PROGRAMS, ROOT, callsight, counts, need, need_root,
+                     run)
+from injected import children, has_pool
 from running import need_bpf
+from waiting import read_line, wait_until
 
 COMMANDS = {"python": [sys.executable, "-S", PROGRAMS / "attach/servant.py"],
             "ruby": ["/usr/bin/ruby", "--disable-gems", PROGRAMS / "attach/servant.rb"]}
 each_language = pytest.mark.parametrize("language", COMMANDS)
 
 
-def start(scene, language):  # noqa: F811
+def start(scene, language):
     return scene.servant(need(COMMANDS[language][0]), *COMMANDS[language][1:])
 
 
@@ -31,7 +32,7 @@ def table(text):
 
 
 @each_language
-def test_one_recording_after_another(scene, language):  # noqa: F811
+def test_one_recording_after_another(scene, language):
     servant = start(scene, language)
     for calls in 20, 3:
         recorder = scene.attach(servant.pid, "--via=inject")
@@ -45,7 +46,7 @@ def test_one_recording_after_another(scene, language):  # noqa: F811
 
 @each_language
 @pytest.mark.parametrize("rounds", [3, pytest.param(50, marks=pytest.mark.slow)])
-def test_a_busy_interpreter(scene, language, rounds):  # noqa: F811
+def test_a_busy_interpreter(scene, language, rounds):
     servant = start(scene, language)
     servant("busy")
     for _ in range(rounds):
@@ -57,7 +58,7 @@ def test_a_busy_interpreter(scene, language, rounds):  # noqa: F811
 
 
 @each_language
-def test_values(scene, language):  # noqa: F811
+def test_values(scene, language):
     servant = start(scene, language)
     recorder = scene.attach(servant.pid, "-F", "leaf$", "-A", "leaf$@arg1", "-R", "leaf$",
                             "--no-libcall", command="live")
@@ -66,7 +67,7 @@ def test_values(scene, language):  # noqa: F811
 
 
 @each_language
-def test_calls_by_an_ordinary_user(scene, public, language):  # noqa: F811
+def test_calls_by_an_ordinary_user(scene, public, language):
     """Who may use no probes."""
     script = shutil.copy(COMMANDS[language][-1], ".")
     servant = scene.servant(need(f"/usr/bin/{language}" + "3" * (language == "python")), script,
@@ -79,7 +80,7 @@ def test_calls_by_an_ordinary_user(scene, public, language):  # noqa: F811
     servant.finish()
 
 
-def test_probes_are_used_where_they_see_everything(scene):  # noqa: F811
+def test_probes_are_used_where_they_see_everything(scene):
     need_bpf()
     python = scene.servant(need("/usr/bin/python3"), *COMMANDS["python"][1:])
     for servant, means in (python, "BPF probes"), (start(scene, "ruby"), "ptrace"):
@@ -89,20 +90,21 @@ def test_probes_are_used_where_they_see_everything(scene):  # noqa: F811
         assert means in scene.attach(servant.pid).stop().said
 
 
-def test_a_python_that_has_yet_to_start(scene, build):  # noqa: F811
+def test_a_python_that_has_yet_to_start(scene, build):
     flags = run(need("pkg-config"), "--cflags", "--libs", "python3-embed").stdout.split()
     servant = scene.servant(build("attach/late_python.c", *flags), *COMMANDS["python"][1:])
     recorder = scene.recorder(CALLSIGHT, "record", "--attach", servant.pid, "--via=inject", "-v")
     wait_until(lambda: len(os.listdir(f"/proc/{servant.pid}/task")) == 2)
     servant("start")
     while " runs Python" not in recorder.said:
-        recorder.said += read_line(recorder.process.stderr) or pytest.fail(recorder.said)
+        line = read_line(recorder.process.stderr, may_end=True)
+        recorder.said += line or pytest.fail(recorder.said)
     servant("work", 3)
     recorder.stop()
     assert leaves(counts()) == 3
 
 
-def test_flow_and_objnew(scene):  # noqa: F811
+def test_flow_and_objnew(scene):
     servant = start(scene, "ruby")
     tracer = scene.recorder(CALLSIGHT, "flow", "--via=inject", "-M", "leaf", servant.pid)
     assert read_line(tracer.process.stdout).startswith("Tracing method calls in ruby process")
@@ -116,7 +118,7 @@ def test_flow_and_objnew(scene):  # noqa: F811
     assert "\nWidget,12," in tracer.stop().printed
 
 
-def test_an_interpreter_that_cannot_see_our_files(scene):  # noqa: F811
+def test_an_interpreter_that_cannot_see_our_files(scene):
     options = ["--pid", "--fork", "--mount-proc", "--ipc"]
     if run(need("unshare"), *options, "true", status=None).returncode:
         pytest.skip("this machine forbids unshare")
@@ -134,14 +136,14 @@ def test_an_interpreter_that_cannot_see_our_files(scene):  # noqa: F811
     servant.finish()
 
 
-def test_a_language_without_such_hooks(scene):  # noqa: F811
+def test_a_language_without_such_hooks(scene):
     perl = scene.servant(need("perl"), "-e", '$| = 1; print "0\\n"; <STDIN>')
     result = callsight("record", "--attach", perl.pid, "--via=inject", status=None)
     assert result.returncode and "a running Perl cannot be given" in result.stderr
 
 
 @pytest.mark.parametrize("name, number", [("getcwd", 79), ("readlinkat", 267)])
-def test_a_filter_that_would_kill_for_a_hooks_call(scene, build, name, number):  # noqa: F811
+def test_a_filter_that_would_kill_for_a_hooks_call(scene, build, name, number):
     need_root()
     servant = scene.servant(build("attach/sandbox.c"), number, *COMMANDS["python"])
     result = callsight("record", "--via=inject", "--attach", servant.pid, "--duration=10ms",

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import CALLSIGHT, PROGRAMS, callsight, counts, need, run
-from injected import (NOBODY, changed_code, children, mappings, need_root, public,  # noqa: F401
-                      read_line, scene, wait_until)
+from harness import CALLSIGHT, NOBODY, PROGRAMS, callsight, counts, need, need_root, run
+from injected import changed_code, children, mappings
 from kernel_lab import boot
 from running import built
+from waiting import read_line, wait_until
 
 SHMAT, MOUNT = 30, 165
 
@@ -21,7 +21,7 @@ def program(build):
     return build("attach/servant.c", "-O2", "-pthread")
 
 
-def check_recording(scene, servant, pid=None, *options, **settings):  # noqa: F811
+def check_recording(scene, servant, pid=None, *options, **settings):
     for calls in 5, 3:
         recorder = scene.attach(pid or servant.pid, "-P", ".", *options, **settings)
         servant("work", calls)
@@ -40,15 +40,15 @@ def check_refusal(servant, reason, *launcher, program=CALLSIGHT, **settings):
     servant("work", 1)
 
 
-def test_an_ordinary_user(scene, public):  # noqa: F811
+def test_an_ordinary_user(scene, public):
     check_recording(scene, scene.servant("./servant", **NOBODY), program="./callsight", **NOBODY)
 
 
-def test_root_and_the_process_of_another_user(scene, public):  # noqa: F811
+def test_root_and_the_process_of_another_user(scene, public):
     check_recording(scene, scene.servant("./servant", **NOBODY))
 
 
-def test_an_ordinary_user_and_a_process_of_root(scene, public):  # noqa: F811
+def test_an_ordinary_user_and_a_process_of_root(scene, public):
     check_refusal(scene.servant("./servant"), "which is user 0's", program="./callsight", **NOBODY)
 
 
@@ -58,7 +58,7 @@ def need_namespaces(*options, **settings):
 
 
 @pytest.mark.parametrize("user", [{}, NOBODY], ids=["root", "rootless"])
-def test_a_container(scene, public, user):  # noqa: F811
+def test_a_container(scene, public, user):
     """Its program is in a file system of its own, which hides callsight's files."""
     options = ["--pid", "--fork", "--mount-proc", "--ipc", "--net", *(["-r"] if user else [])]
     need_namespaces(*options, **user)
@@ -70,7 +70,7 @@ def test_a_container(scene, public, user):  # noqa: F811
 
 @pytest.mark.parametrize("command, options", [
     (["./servant"], ["-P", "."]), (["/usr/bin/python3", "servant.py"], [])], ids=["c", "python"])
-def test_an_ipc_namespace_that_we_may_not_enter(scene, public, command, options):  # noqa: F811
+def test_an_ipc_namespace_that_we_may_not_enter(scene, public, command, options):
     need_namespaces("--ipc")
     shutil.copy(PROGRAMS / "attach/servant.py", ".")
     servant = scene.servant("unshare", "--ipc", "setpriv", "--reuid=65534", "--regid=65534",
@@ -90,7 +90,7 @@ def test_an_ipc_namespace_that_we_may_not_enter(scene, public, command, options)
         assert leaves == calls * (2 if options else 1)
 
 
-def test_children_in_a_container_get_their_code_back(scene, program):  # noqa: F811
+def test_children_in_a_container_get_their_code_back(scene, program):
     options = ["--pid", "--fork", "--mount-proc"]
     need_namespaces(*options)
     servant = scene.servant("unshare", *options, program)
@@ -102,25 +102,25 @@ def test_children_in_a_container_get_their_code_back(scene, program):  # noqa: F
     servant("reap")
 
 
-def test_a_program_that_was_replaced(scene, program):  # noqa: F811
+def test_a_program_that_was_replaced(scene, program):
     servant = scene.servant(shutil.copy(program, "./old"))
     os.rename(shutil.copy("/bin/true", "new"), "old")
     check_recording(scene, servant)
 
 
-def test_without_restartable_sequences_of_glibc(scene, program):  # noqa: F811
+def test_without_restartable_sequences_of_glibc(scene, program):
     check_recording(scene, scene.servant(
         program, env={**os.environ, "GLIBC_TUNABLES": "glibc.pthread.rseq=0"}))
 
 
-def test_another_tracer(scene, program):  # noqa: F811
+def test_another_tracer(scene, program):
     servant = scene.servant(program)
     tracer = scene.recorder(need("strace"), "-o", "/dev/null", "-p", servant.pid)
     assert "attached" in read_line(tracer.process.stderr)
     check_refusal(servant, f"already has a tracer, process {tracer.process.pid}")
 
 
-def test_another_recorder(scene, program):  # noqa: F811
+def test_another_recorder(scene, program):
     servant = scene.servant(program)
     recorder = scene.attach(servant.pid, "-P", ".")
     check_refusal(servant, "is already being recorded")
@@ -128,7 +128,7 @@ def test_another_recorder(scene, program):  # noqa: F811
     assert counts()["leaf"] == 2
 
 
-def test_recorders_that_come_at_once(scene, program):  # noqa: F811
+def test_recorders_that_come_at_once(scene, program):
     servant = scene.servant(program)
     names = [f"trace{number}" for number in range(6)]
     recorders = [scene.recorder(CALLSIGHT, "record", "-d", name, "--attach", servant.pid, "-P", ".")
@@ -139,22 +139,22 @@ def test_recorders_that_come_at_once(scene, program):  # noqa: F811
         assert os.path.exists(name) == line.startswith("Tracing")
 
 
-def test_strict_seccomp(scene, build):  # noqa: F811
+def test_strict_seccomp(scene, build):
     check_refusal(scene.servant(build("attach/sandbox.c"), "strict"), "seccomp's strict mode")
 
 
-def test_a_filter_that_would_kill(scene, build, program):  # noqa: F811
+def test_a_filter_that_would_kill(scene, build, program):
     need_root()
     check_refusal(scene.servant(build("attach/sandbox.c"), SHMAT, program),
                   "may refuse shmat()")
 
 
-def test_a_filter_that_allows_us(scene, build, program):  # noqa: F811
+def test_a_filter_that_allows_us(scene, build, program):
     need_root()
     check_recording(scene, scene.servant(build("attach/sandbox.c"), MOUNT, program))
 
 
-def test_a_filter_that_cannot_be_read(scene, build, public):  # noqa: F811
+def test_a_filter_that_cannot_be_read(scene, build, public):
     shutil.copy(build("attach/sandbox.c"), ".")
     servant = scene.servant("./sandbox", MOUNT, "./servant", **NOBODY)
     check_refusal(servant, "has a seccomp filter", program="./callsight", **NOBODY)
@@ -204,7 +204,7 @@ def free_port():
 
 
 @pytest.mark.slow
-def test_redis_under_load(scene):  # noqa: F811
+def test_redis_under_load(scene):
     def ask(*words):
         return run(need("redis-cli"), "-p", port, *words, status=None).stdout.strip()
 
@@ -230,7 +230,7 @@ def test_redis_under_load(scene):  # noqa: F811
     assert server.wait(60) == 0
 
 
-def test_a_process_that_was_launched_by_callsight(scene, program):  # noqa: F811
+def test_a_process_that_was_launched_by_callsight(scene, program):
     servant = scene.servant(CALLSIGHT, "record", "-P", "leaf", program)
     pid, = children(servant.pid)
     result = callsight("record", "-d", "other", "--attach", pid, "-P", ".", status=1)
@@ -238,7 +238,7 @@ def test_a_process_that_was_launched_by_callsight(scene, program):  # noqa: F811
     servant.finish()
 
 
-def test_doctor(scene, build, program):  # noqa: F811
+def test_doctor(scene, build, program):
     def verdict(servant):
         said = callsight("doctor", servant.pid).stdout.split("\n\n", 1)[1]
         return said.split("--via=inject")[1].splitlines()[0].split(None, 1)

@@ -14,8 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, counts, need, run
-from injected import NOBODY
+from harness import NOBODY, ROOT, counts, need, need_root, run
 from kernel_lab import WITH_EVENTS
 
 pytestmark = pytest.mark.slow
@@ -235,8 +234,7 @@ def check_late_libraries(package):
 
 
 def test_debian_package(home):
-    if os.geteuid() != 0:
-        pytest.skip("only root can install a package, even in a system of its own")
+    need_root()
     for program in "dpkg-buildpackage", "dh", "lintian":
         need(program)
     with private_system(home) as inside:

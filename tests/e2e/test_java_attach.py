@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, callsight, counts, need, run
+from harness import BUILD, callsight, counts, need, need_root, run
 from java_programs import QUICK_START, RELEASES, Jdk
-from running import Target, Tracer, built, eventually, need_bpf
+from running import Target, Tracer, built, need_bpf
+from waiting import wait_until
 
 FIB_10 = 177
 
@@ -51,11 +52,6 @@ def machines(build, request):
         # A killed JVM leaves its socket, which would block another user's that got its pid.
         if isinstance(child, Target):
             Path(f"/tmp/.java_pid{child.pid}").unlink(missing_ok=True)
-
-
-def need_root():
-    if os.geteuid() != 0:
-        pytest.skip("changing users and namespaces takes root")
 
 
 @pytest.mark.parametrize("machines", RELEASES, indirect=True)
@@ -137,7 +133,7 @@ def test_the_classes_are_restored_when_the_recorder_is_killed(machines, with_hel
     for helper in helpers if with_helper else []:
         os.kill(int(helper), signal.SIGKILL)
     tracer.process.kill()
-    eventually(lambda: target.tell("places") == target.places)
+    wait_until(lambda: target.tell("places") == target.places)
     machines.count_one_request(target)
 
 
@@ -174,7 +170,7 @@ def test_a_jvm_that_is_still_starting_gets_no_signal(machines):
     target = Target(machines.jdk.command("Service", options=[
         "-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup", "-XX:PauseAtStartupFile=paused"]))
     machines.children.append(target)
-    eventually(Path("paused").exists)
+    wait_until(Path("paused").exists)
     assert "still starting" in callsight("calls", target.pid, status=1).stderr
     Path("paused").unlink()
     assert target.tell("fib") == ["done"]

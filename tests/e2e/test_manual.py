@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, ROOT, callsight, need, run
-from running import eventually
+from waiting import wait_until
 
 COMMANDS = ["record", "replay", "live", "report", "graph", "dump", "info", "tui", "html", "script",
             "convert", "top", "snapshot", "calls", "flow", "objnew", "doctor", "recv"]
@@ -114,7 +114,8 @@ def test_the_values_offered_are_those_that_an_error_lists(orchard, command, opti
     callsight("record", orchard)
     more = {"record": [orchard], "convert": ["-o", "out"]}.get(command, [])
     listed = callsight(command, f"{option}=bogus", *more, status=2).stderr
-    assert all(value in listed for value in completions(command, option, ""))
+    offered = completions(command, option, "")
+    assert offered and all(value in listed for value in offered)
 
 
 SHELLS = {
@@ -140,7 +141,7 @@ def test_completion_in_a_real_shell(tmp_path, shell):
     try:
         run(*tmux, "send-keys", load.format(ROOT / "manual" / "completion"), "Enter",
             "echo rea''dy", "Enter")
-        eventually(lambda: "ready" in screen())
+        wait_until(lambda: "ready" in screen())
         for typed, expected in [
             ("repo\t--histo\t", "report --histogram"),
             ("dump --format=perf\t", "dump --format=perfetto"),
@@ -151,7 +152,7 @@ def test_completion_in_a_real_shell(tmp_path, shell):
         ]:
             run(*tmux, "send-keys", "C-u", "C-l")
             run(*tmux, "send-keys", "-l", "callsight " + typed)
-            eventually(lambda: expected in screen())
+            wait_until(lambda: expected in screen())
     finally:
         run(*tmux, "kill-server")
 

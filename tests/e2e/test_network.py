@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import AS_UFTRACE, CALLSIGHT, as_uftrace, callsight, counts, graph, need, run
+from harness import (AS_UFTRACE, CALLSIGHT, as_uftrace, callsight, counts, graph, need,
+                     need_namespace, run)
 from network import calls_in, ip, room_taken, size_of
-from recording import need_namespace, read_line, wait_until
+from waiting import read_line, wait_until
 
 WINDOW = 8 << 20
 # Of paced.c, for a trace of over twice the window.
@@ -110,9 +111,9 @@ def test_replay_follows_an_arriving_trace(lan):
     wait_until(lambda: calls_in("in/callsight.data"))
     follower = lan.start(CALLSIGHT, "replay", "--follow", "-F", "work", "-f", "none", "-d",
                          "in/callsight.data")
-    assert read_line(follower.stdout.fileno()).startswith("work(1)")
+    assert read_line(follower.stdout).startswith("work(1)")
     sender.call(1)
-    assert read_line(follower.stdout.fileno()).startswith("work(")
+    assert read_line(follower.stdout).startswith("work(")
     sender.finish()
     follower.finish()
     assert follower.messages == ""
@@ -167,7 +168,7 @@ def test_run_cmd_gets_the_name_only_in_its_environment(lan, orchard):
     receiver = lan.receiver("--run-cmd", command)
     sent = callsight("record", *receiver.address, "-d", "../-rf $(touch x);é*", orchard)
     assert "has the trace as _rf___touch_x__é_" in sent.stderr
-    lines = [read_line(receiver.stdout.fileno()).strip() for _ in range(3)]
+    lines = [read_line(receiver.stdout).strip() for _ in range(3)]
     assert lines == [f"sh -c {command}", f"{Path('in').resolve()} 127.0.0.1 _rf___touch_x__é_", "1"]
     receiver.wait_for("ended with status 3")
     assert os.listdir("in") == ["_rf___touch_x__é_"]
@@ -177,7 +178,7 @@ def test_signal_ends_the_receiver_after_its_commands(lan, orchard):
     os.mkfifo("gate")
     receiver = lan.receiver("--run-cmd", "echo; cat ../gate >../passed")
     callsight("record", *receiver.address, orchard)
-    read_line(receiver.stdout.fileno())
+    read_line(receiver.stdout)
     sender = lan.sender(*receiver.address, "-d", "cut")
     sender.call(1)
     wait_until(lambda: calls_in("in/cut"))

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import CALLSIGHT, DEBIAN_UFTRACE, callsight, counts, debian_uftrace, graph, need, run
+from harness import (CALLSIGHT, DEBIAN_UFTRACE, callsight, counts, debian_uftrace, graph, need,
+                     need_root, run)
 from network import (DATA, DONE, END, GREET, GREET_TLS, PING, PROCEED, REFUSE, STORED, WELCOME,
                      Peer, data, hello, message, number, uftrace_file)
-from recording import wait_until
+from waiting import wait_until
 
 FILES = ["meta", "task.txt", "events", "index"]
 INFO = message(105, b"Ftrace!\0" + bytes(32))
@@ -314,8 +315,7 @@ def test_uftraces_protocol_between_two_of_ours(lan, orchard):
 @pytest.mark.parametrize("protocol", [[], ["--protocol=uftrace"]])
 @pytest.mark.parametrize("is_there", [False, True])
 def test_under_sudo_what_recv_makes_is_the_callers(lan, orchard, protocol, is_there):
-    if os.geteuid():
-        pytest.skip("this needs root")
+    need_root()
     if is_there:
         os.mkdir("in")
     receiver = lan.receiver(on=["env", "SUDO_UID=1234", "SUDO_GID=56"])
@@ -328,8 +328,7 @@ def test_under_sudo_what_recv_makes_is_the_callers(lan, orchard, protocol, is_th
 
 
 def test_under_sudo_the_rest_in_uftraces_format_is_the_callers(lan, orchard):
-    if os.geteuid():
-        pytest.skip("this needs root")
+    need_root()
     callsight("record", *lan.receiver("--max-trace-size", "10k").address, "--protocol=uftrace",
               orchard, status=1, env={"SUDO_UID": "1234", "SUDO_GID": "56"})
     rest = Path("callsight.data.unsent")

@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
-from harness import CALLSIGHT, HOOKS, callsight, counts, run
-from recording import Recording, is_waiting_for_recorder, need_namespace, wait_until, workload
+from harness import CALLSIGHT, HOOKS, callsight, counts, need_namespace, run
+from recording import Recording, is_waiting_for_recorder, workload
+from waiting import wait_until
 
 # More calls of work(), at four events each, than the pool holds.
 FLOOD = 2_500_000

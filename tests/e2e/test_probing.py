@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, CALLSIGHT, callsight, need, run
-from running import PYTHON, SCENES, eventually, rows_of
+from running import PYTHON, SCENES, rows_of
+from waiting import wait_until
 
 COMPAT = BUILD / "compat"
 SCRIPT = SCENES / "scenes.py"
@@ -119,7 +120,7 @@ def test_probes_are_in_the_target_alone_and_go_when_we_do(stage, how, links):
     tracer.process.send_signal(how)
     out = tracer.process.communicate()[0]
     assert how == signal.SIGKILL or (re.search(r"\.leaf +40000 ", out) and "getppid" not in out)
-    eventually(lambda: probed_bytes(target.pid) == untouched)
+    wait_until(lambda: probed_bytes(target.pid) == untouched)
     target.play("count")
 
 
@@ -128,7 +129,7 @@ def test_a_forked_child_is_not_counted_and_loses_the_probes(stage):
     untouched = probed_bytes(target.pid)
     tracer = stage.trace("calls", "--format=csv", target.pid)
     _, child = target.tell("fork")
-    eventually(lambda: probed_bytes(child) == untouched)
+    wait_until(lambda: probed_bytes(child) == untouched)
     target.play("")
     target.play("count")
     assert rows_of(tracer)["leaf"].count == 1000
@@ -142,7 +143,7 @@ def test_a_signal_takes_the_probes_away_even_when_nobody_reads(stage):
         pytest.skip("this kernel has no uprobe_multi")
     target.play("count")
     tracer.process.terminate()
-    eventually(lambda: probed_bytes(target.pid) == untouched)
+    wait_until(lambda: probed_bytes(target.pid) == untouched)
     assert tracer.finish(None).count(".leaf") == 2000
 
 
@@ -271,7 +272,7 @@ def test_no_permission(stage, wrapper, remedy):
 @pytest.mark.parametrize("wrapper, remedy", [([], "CONFIG_BPF_SYSCALL"),
                                              (["setarch", "--uname-2.6"], "boot Linux 5.17")])
 def test_a_kernel_without_bpf(stage, build, wrapper, remedy):
-    result = run(*wrapper, build("running/without_bpf.c"), CALLSIGHT, "calls",
+    result = run(*wrapper, build("guest/confine.c"), "bpf", CALLSIGHT, "calls",
                  stage.target("python").pid, status=1)
     assert remedy in result.stderr and not result.stdout
 

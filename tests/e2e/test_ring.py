@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from harness import callsight, counts, events, graph, table
-from recording import wait_until
 from running import need_bpf, short
 from service import Service, serve, service, size_of
+from waiting import wait_until
 
 DATA = Path("callsight.data")
 BOUNDS = pytest.mark.parametrize("bound", ["--ring", "--max-size"])

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 import trace_files
-from harness import BUILD, CALLSIGHT, callsight, counts, run, table
-from recording import need_namespace, workload
+from harness import BUILD, CALLSIGHT, callsight, counts, need_namespace, run, table
+from recording import workload
 
 # Any filter makes the report read each thread's events in order.
 IN_ORDER = ("-D", "999999999")

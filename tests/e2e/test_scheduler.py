@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import as_uftrace, callsight, counts, debian_uftrace, need, run, table, CALLSIGHT
-from injected import children, scene, wait_until  # noqa: F401
+from harness import CALLSIGHT, as_uftrace, callsight, counts, debian_uftrace, need, run, table
+from injected import children
 from kernel_lab import (PREEMPTION, SLEEP, WAIT, WITH_EVENTS, as_nobody, ending, need_scheduler,
                         paths, record)
+from waiting import wait_until
 
 CPUS = sorted(os.sched_getaffinity(0))
 
@@ -185,7 +186,7 @@ def test_a_view_of_a_summary_can_hide_them(visits, option):
     assert "linux:" not in callsight("graph", option).stdout
 
 
-def test_a_process_that_was_attached_to_has_them_in_every_thread(build, scene):  # noqa: F811
+def test_a_process_that_was_attached_to_has_them_in_every_thread(build, scene):
     need_scheduler()
     servant = scene.servant(build("kernel_naps.c", "-pg", "-pthread"))
     recorder = scene.attach(servant.pid, env={**os.environ, **WITH_EVENTS})
@@ -197,7 +198,7 @@ def test_a_process_that_was_attached_to_has_them_in_every_thread(build, scene): 
 
 
 @pytest.mark.parametrize("options", [[], ["--clock=realtime"]])
-def test_a_wait_for_the_recorder_is_not_the_programs_sleep(build, scene, options):  # noqa: F811
+def test_a_wait_for_the_recorder_is_not_the_programs_sleep(build, scene, options):
     need_scheduler()
     recorder = scene.servant(CALLSIGHT, "record", *options,
                              build("kernel_naps.c", "-pg", "-pthread"),

@@ -12,7 +12,7 @@ import pytest
 
 from harness import CALLSIGHT, ROOT, as_uftrace, callsight, counts, debian_uftrace, events, run
 from made_traces import SHOWN_NAMES, write_events, write_hostile_trace
-from test_terminal import shown
+from terminals import shown
 
 SHIPPED = ROOT / "scripts"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, callsight, counts, events, need, run
+from harness import BUILD, NOBODY, callsight, counts, events, need, run
 from running import RUNTIMES
 from scripted import PERL, PHP, TCL, feed, lines, outline
 
@@ -34,7 +34,7 @@ def test_no_root_is_needed(language):
         for file in BUILD / "callsight", *BUILD.glob("libcallsight*.so"), language.script:
             shutil.copy(file, folder)
         run("./callsight", "record", language.interpreter, language.script.name, "worker",
-            cwd=folder, user=65534, group=65534, extra_groups=[], env={"XDG_CACHE_HOME": folder})
+            cwd=folder, **NOBODY, env={"XDG_CACHE_HOME": folder})
         assert counts("-d", f"{folder}/callsight.data")[language.prefix + "fib"] == FIB_15
 
 

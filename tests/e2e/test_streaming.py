@@ -1,30 +1,12 @@
 """live --stream, replay --follow, and reading a trace that is being written."""
-import contextlib
 import re
-import subprocess
 
 import pytest
 
-from harness import CALLSIGHT, callsight, counts
-from recording import PATIENCE, read_line, state_of, wait_until
-from service import Service, serve, service
-
-
-@contextlib.contextmanager
-def started(*arguments):
-    with subprocess.Popen([CALLSIGHT, *map(str, arguments)], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def read_until(process, pattern):
-    lines = [read_line(process.stdout.fileno())]
-    while not re.search(pattern, lines[-1]):
-        lines.append(read_line(process.stdout.fileno()))
-    return lines
+from harness import callsight, counts
+from recording import state_of
+from service import Service, read_until, serve, service, started
+from waiting import PATIENCE, wait_until
 
 
 def joined(text):

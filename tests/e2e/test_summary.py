@@ -7,8 +7,8 @@ import pytest
 
 from harness import ROOT, callsight, counts, table
 from kernel_lab import WITH_EVENTS, need_scheduler
-from recording import wait_until
 from service import Service, serve, service, size_of
+from waiting import wait_until
 
 ORDERS = ["request 2", "churn 1000", "request 0", "descend 20", "threads 3", "paths 5", "fiber 3"]
 # Sums the events that the summary is made from, by itself.

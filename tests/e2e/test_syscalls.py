@@ -3,13 +3,13 @@ import os
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from harness import CALLSIGHT, as_uftrace, callsight, counts, need, run
-from kernel_lab import (SLEEP, as_nobody, ending, in_tracefs, need_tracepoints, paths, record)
+from kernel_lab import SLEEP, as_nobody, ending, in_tracefs, need_tracepoints, paths, record
+from waiting import wait_until
 
 ASK, TELL = ("ask", "getppid", "sys_getppid"), ("tell", "getpgrp", "sys_getpgrp")
 
@@ -30,13 +30,6 @@ def probed(build):
 
 def kernel_names(*arguments):
     return {name for name in counts(*arguments) if name.startswith("sys_")}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("options", [[], ["-A", "step@arg1"]])

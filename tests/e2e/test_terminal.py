@@ -1,64 +1,16 @@
 """Color, the pager and the progress line, on a pseudo-terminal."""
-import contextlib
-import fcntl
-import os
-import pty
 import re
-import select
 import signal
 import subprocess
-import termios
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import CALLSIGHT, callsight, need
+from harness import callsight, need
+from terminals import on_terminal, shown
 
 GRAY_COMMENT = "}\033[90m /* main */\033[0m"
-
-
-class Terminal:
-    def __init__(self, keyboard, process):
-        self.keyboard, self.process, self.text = keyboard, process, ""
-
-    def read(self, until=None):
-        """All that has been shown, once it holds `until` or the command has ended."""
-        while until is None or until not in self.text:
-            assert select.select([self.keyboard], [], [], 60)[0], self.text[-1000:]
-            try:
-                self.text += os.read(self.keyboard, 1 << 16).decode()
-            except OSError:
-                break
-        return self.text.replace("\r\n", "\n")
-
-    def type(self, keys):
-        os.write(self.keyboard, keys.encode())
-
-
-def take_terminal():
-    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-@contextlib.contextmanager
-def on_terminal(*arguments, stdout=None, status=0, **variables):
-    keyboard, screen = pty.openpty()
-    with subprocess.Popen([CALLSIGHT, *map(str, arguments)], stdin=screen, stdout=stdout or screen,
-                          stderr=screen, env={**os.environ, "TERM": "xterm", **variables},
-                          start_new_session=True, preexec_fn=take_terminal) as process:
-        os.close(screen)
-        try:
-            yield Terminal(keyboard, process)
-            assert process.wait(60) == status
-        finally:
-            process.kill()
-            os.close(keyboard)
-
-
-def shown(*arguments, **options):
-    with on_terminal(*arguments, **options) as terminal:
-        return terminal.read()
 
 
 @pytest.fixture

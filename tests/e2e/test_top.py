@@ -6,13 +6,11 @@ import subprocess
 
 import pytest
 
-from harness import CALLSIGHT, callsight, need
-from injected import need_root
-from recording import PATIENCE, read_line, state_of, wait_until
+from harness import CALLSIGHT, callsight, need, need_root
+from recording import state_of
 from running import need_bpf
-from service import serve, service
-from test_streaming import read_until, started
-from test_tui import screen  # noqa: F401
+from service import read_until, serve, service, started
+from waiting import PATIENCE, read_line, wait_until
 
 
 def tables(text):
@@ -62,12 +60,12 @@ def test_running_native_process(build):
     need_root()
     with subprocess.Popen([service(build, "none")], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as program:
-        read_line(program.stdout.fileno())
+        read_line(program.stdout)
         with started("top", "--attach", program.pid, "-P", ".", "-f", "call") as top:
-            assert "Tracing" in read_line(top.stderr.fileno())
+            assert "Tracing" in read_line(top.stderr)
             program.stdin.write(b"churn 555\n")
             program.stdin.flush()
-            read_line(program.stdout.fileno())
+            read_line(program.stdout)
             top.send_signal(signal.SIGINT)
             assert tables(top.communicate(timeout=PATIENCE)[0])[-1][1]["tiny"] == 555
         assert program.poll() is None
@@ -77,14 +75,14 @@ def test_running_process_through_probes(stage):
     need_bpf()
     target = stage.target("python")
     with started("top", "--attach", target.pid, "--via=bpf", "-f", "call", "--limit", 99) as top:
-        assert "Tracing" in read_line(top.stderr.fileno())
+        assert "Tracing" in read_line(top.stderr)
         target.play("recurse")
         top.send_signal(signal.SIGINT)
         rows = tables(top.communicate(timeout=PATIENCE)[0])[-1][1]
     assert [calls for name, calls in rows.items() if name.endswith("dive")] == [10]
 
 
-def open_top(screen, program, orders):  # noqa: F811
+def open_top(screen, program, orders):
     """The orders come from a pipe that stays open, since the terminal's input is top's."""
     command = shlex.join([str(CALLSIGHT), "top", "--interval", "100ms", "-f", "call", "--force",
                           "bash", "-c", f"exec {program} < <(echo {orders}; sleep 600)"])
@@ -94,7 +92,7 @@ def open_top(screen, program, orders):  # noqa: F811
 
 
 @pytest.mark.parametrize("key, status", [("q", 143), ("C-c", 130)])
-def test_screen(screen, build, key, status):  # noqa: F811
+def test_screen(screen, build, key, status):
     open_top(screen, service(build), "churn 4321").shows(r"^done \d+$").shows("calls in the last")
     screen.press("a c").shows(r"the whole run\n +Calls  Function\n +\d+  .*\n")
     screen.shows(r"^ +4321  tiny$")

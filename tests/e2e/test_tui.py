@@ -1,83 +1,12 @@
 """tui, in a tmux server of its own."""
 import re
-import shlex
-import time
 
 import pytest
 
-from harness import CALLSIGHT, callsight, counts, need, run
+from harness import callsight, counts
 from made_traces import SHOWN_NAMES, write_crowded_trace, write_events, write_hostile_trace
 from service import Service, service
 from trace_files import CUT, EXIT, catalog, chunk, write_trace
-
-STYLE = re.compile(r"\033\[([\d;]*)m")
-
-
-class Screen:
-    def __init__(self, socket):
-        self.socket = socket
-
-    def tmux(self, *words, **options):
-        server = "-u", "-f", "/dev/null", "-S", self.socket
-        return run(need("tmux"), *server, *words, **options).stdout
-
-    def open(self, *arguments, size=(100, 30), **variables):
-        settings = [f"{name}={value}" for name, value in {"LC_ALL": "C.UTF-8", **variables}.items()]
-        command = shlex.join(map(str, ["env", *settings, CALLSIGHT, "tui", *arguments]))
-        self.tmux("new", "-d", "-x", size[0], "-y", size[1], "sh", "-c",
-                  f"{command}; echo ended with $?; read line")
-        return self
-
-    def lines(self):
-        return [line.rstrip() for line in self.tmux("capture-pane", "-p").splitlines()]
-
-    def cursor(self):
-        """The line, between the heading and the status, that begins in inverse video."""
-        inverted, found = False, []
-        for line in self.tmux("capture-pane", "-p", "-e", "-N").splitlines():
-            first, *rest = STYLE.split(line)
-            states = [inverted] * bool(first)
-            for codes, text in zip(rest[::2], rest[1::2]):
-                for code in codes.split(";"):
-                    inverted = code == "7" or (inverted and code not in ("", "0", "27"))
-                states += [inverted] * bool(text)
-            found.append(STYLE.sub("", line).rstrip() if states and states[0] else "")
-        return "".join(found[1:-1])
-
-    def expect(self, read, wanted):
-        """Waits until `wanted` is what `read` gives, or for a pattern, is found in it."""
-        deadline = time.monotonic() + 20
-        while True:
-            shown = read()
-            if re.search(wanted, shown, re.M) if isinstance(wanted, str) else shown == wanted:
-                return self
-            assert time.monotonic() < deadline, f"{wanted!r} is not {shown!r} in:\n" + self.text()
-            time.sleep(0.01)
-
-    def text(self):
-        return "\n".join(self.lines())
-
-    def press(self, keys):
-        self.tmux("send-keys", *keys.split())
-        return self
-
-    def shows(self, pattern):
-        return self.expect(self.text, pattern)
-
-    def is_on(self, pattern):
-        return self.expect(self.cursor, pattern)
-
-    def lists(self, wanted, after=" :"):
-        """The lines between the heading and the status, from a mark on."""
-        return self.expect(
-            lambda: [line.split(after, 1)[-1] for line in self.lines()[1:-1] if line], wanted)
-
-
-@pytest.fixture
-def screen(tmp_path_factory):
-    opened = Screen(tmp_path_factory.mktemp("tmux") / "socket")
-    yield opened
-    opened.tmux("kill-server", status=None)
 
 
 @pytest.fixture

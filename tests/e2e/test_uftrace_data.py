@@ -4,14 +4,12 @@ import os
 import re
 import shlex
 import shutil
-import time
 from pathlib import Path
 
 import pytest
 
 from harness import CALLSIGHT, as_uftrace, callsight, counts, debian_uftrace, graph, run, table
-from test_tui import Screen
-from uftrace_peer import assert_same_text, plugins, report_rows, wanderer  # noqa: F401
+from uftrace_peer import assert_same_text, report_rows
 
 
 def record(options, *program):
@@ -27,7 +25,7 @@ def assert_same_report(*options):
 
 @pytest.mark.parametrize("way", ["jumps", "forks", "execs", "threads", "exits", "sleeps",
                                  "threads execs jumps forks"])
-def test_unbalanced_records(wanderer, way):  # noqa: F811
+def test_unbalanced_records(wanderer, way):
     record("--no-event", wanderer, *way.split())
     assert_same_report()
     assert_same_report("-f", "total-min,total-max,self-avg,call")
@@ -69,7 +67,7 @@ def test_switching_on_and_off_keeps_the_real_depths(orchard):
     assert {line for line in graph() if "pick" in line} <= set(graph("-d", "whole"))
 
 
-def test_calls_deeper_than_a_record_can_say(wanderer):  # noqa: F811
+def test_calls_deeper_than_a_record_can_say(wanderer):
     record("--no-event --max-stack=4000", wanderer, "deep")
     assert counts()["dive"] == 1503
     assert max(len(line) - len(line.lstrip()) for line in graph()) == 2 * 1505
@@ -110,7 +108,7 @@ def test_a_result_whose_format_uftrace_forgets_costs_no_call(build):
     assert counts() == counts("-d", "plain")
 
 
-def test_events(build, wanderer):  # noqa: F811
+def test_events(build, wanderer):
     record("--no-event -T touch@read=proc/statm -T count@read=page-fault -W cpu",
            build("values/steps.c", "-g", "-pg"), "100", "c", "2")
     text = assert_same_text("replay")
@@ -126,7 +124,7 @@ def test_events(build, wanderer):  # noqa: F811
     assert_same_text("replay")
 
 
-def test_scheduler_events(wanderer):  # noqa: F811
+def test_scheduler_events(wanderer):
     record("", wanderer, "sleeps", "threads")
     if not list(Path("uftrace.data").glob("perf-cpu*.dat")):
         pytest.skip("perf_event_open() is not permitted")
@@ -135,14 +133,14 @@ def test_scheduler_events(wanderer):  # noqa: F811
     assert_same_text("replay", "-F", "sleeps")
 
 
-def test_children_with_scheduler_events_have_uftrace_s_counts(wanderer):  # noqa: F811
+def test_children_with_scheduler_events_have_uftrace_s_counts(wanderer):
     record("", wanderer, "execs", "forks")
     ours, theirs = ({name: row[-1] for name, row in report_rows(tool).items()
                      if not name.startswith("linux:")} for tool in (callsight, debian_uftrace))
     assert ours == theirs and ours["fork"] == 4
 
 
-def test_libraries_that_take_each_other_s_place(wanderer, plugins):  # noqa: F811
+def test_libraries_that_take_each_other_s_place(wanderer, plugins):
     record("--no-event", wanderer, *plugins, plugins[0])
     found = counts()
     assert (found["plugin"], found["first_inner"], found["second_inner"]) == (3, 2, 1)
@@ -155,7 +153,7 @@ def test_source_lines(build):
     assert set(counts("-L", "orchard.c")) == set(counts("--no-libcall"))
 
 
-def test_the_time_filter_of_a_recording_holds_in_views(wanderer):  # noqa: F811
+def test_the_time_filter_of_a_recording_holds_in_views(wanderer):
     record("--no-event -t 10ms -T leaf@trace", wanderer, "sleeps")
     assert "leaf" not in counts() and counts()["usleep"] == 1
     assert counts("-t", "0")["leaf"] == 2
@@ -171,7 +169,8 @@ def test_names_come_from_the_program_or_another_directory(orchard):
     assert counts() == whole
     os.unlink("orchard")
     assert "orchard.sym is missing" in callsight("report").stderr
-    assert all(re.fullmatch("<[0-9a-f]+>", name) for name in counts())
+    unnamed = counts()
+    assert unnamed and all(re.fullmatch("<[0-9a-f]+>", name) for name in unnamed)
     assert counts("--with-syms", "symbols")["pick"] == whole["pick"]
 
 
@@ -207,16 +206,9 @@ def test_an_output_file_never_replaces_a_part_of_it(orchard):
     assert counts() == whole
 
 
-def test_tui(orchard, tmp_path_factory):
+def test_tui(orchard, screen):
     record("--no-event", orchard)
-    screen = Screen(tmp_path_factory.mktemp("tmux") / "socket").open()
-    try:
-        deadline = time.monotonic() + 30
-        while "(1) main" not in "".join(screen.lines()):
-            assert time.monotonic() < deadline, screen.lines()
-            time.sleep(0.05)
-    finally:
-        screen.tmux("kill-server")
+    screen.open().shows(r"\(1\) main")
 
 
 def test_on_a_machine_where_nothing_can_be_written(orchard):

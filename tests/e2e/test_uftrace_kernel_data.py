@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import callsight, counts, debian_uftrace, graph, need, DEBIAN_UFTRACE
+from harness import DEBIAN_UFTRACE, callsight, counts, debian_uftrace, graph, need
 from kernel_lab import boot
 from running import built
-from uftrace_peer import assert_same_text, report_rows, wanderer  # noqa: F401
+from uftrace_peer import assert_same_text, report_rows
 
 # uftrace 0.13 finds tracefs only if its line in mountinfo has an optional field. It does not save a
 # tracepoint's format, so that is added.
@@ -25,7 +25,7 @@ cp -r deep probed /shared
 
 
 @pytest.mark.slow
-def test_kernel_functions_and_tracepoints(wanderer):  # noqa: F811
+def test_kernel_functions_and_tracepoints(wanderer):
     need(DEBIAN_UFTRACE)
     shutil.copy(wanderer, ".")
     Path("run").write_text(SCRIPT)

@@ -2,20 +2,7 @@
 import itertools
 import re
 
-import pytest
-
 from harness import as_uftrace, debian_uftrace
-
-
-@pytest.fixture(scope="session")
-def wanderer(build):
-    return build("wanderer.c", "-g", "-pg")
-
-
-@pytest.fixture(scope="session")
-def plugins(build):
-    return [build("wanderer_plugin.c", "-g", "-pg", "-shared", "-fPIC", f"-DINNER={name}_inner",
-                  name=f"lib{name}.so") for name in ("first", "second")]
 
 
 def narrowed(text):

@@ -1,4 +1,5 @@
-// confine rseq|code PROGRAM...: runs a program that may not use rseq(), or not write its code.
+// confine rseq|bpf|code PROGRAM...: runs a program as on a kernel without that system call, or so
+// that it may not write its code.
 #include "sample.h"
 
 #include <errno.h>
@@ -10,11 +11,11 @@
 
 enum { SET_MDWE = 65, MDWE_REFUSE_EXEC_GAIN = 1 }; // since Linux 6.3
 
-static int refuse_rseq(void)
+static int refuse(unsigned call)
 {
 	struct sock_filter steps[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rseq, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -26,9 +27,10 @@ static int refuse_rseq(void)
 
 int main(int count, char **words)
 {
-	int seccomp = !strcmp(words[1], "rseq");
+	int seccomp = strcmp(words[1], "code");
+	unsigned call = strcmp(words[1], "bpf") ? SYS_rseq : SYS_bpf;
 
-	if (seccomp ? refuse_rseq() : prctl(SET_MDWE, MDWE_REFUSE_EXEC_GAIN, 0, 0, 0)) {
+	if (seccomp ? refuse(call) : prctl(SET_MDWE, MDWE_REFUSE_EXEC_GAIN, 0, 0, 0)) {
 		printf("this kernel lacks %s\n", seccomp ? "seccomp filters" : "PR_SET_MDWE");
 		return 77;
 	}
