@@ -38,6 +38,7 @@ struct data_type {
 	const struct data_type *element;
 	uint32_t count; // of elements
 	uint32_t alignment;
+	uint32_t member_alignment; // of a struct: the strictest of its members
 	bool is_unsigned; // of an enum
 	bool is_flags; // of an enum: its constants may be combined
 	bool is_extended; // of a float: the x87's, with padding after it

@@ -265,9 +265,13 @@ static void add_member(struct debug_types *types, Dwarf_Die *entry, struct data_
 	while (inner->element)
 		inner = inner->element;
 	type->is_pinned |= inner->is_pinned;
+
+	uint32_t alignment =
+		bounded_size(debug_entry_number(entry, DW_AT_alignment, member.type->alignment));
+
 	// A member that is out of line shows that the struct is packed.
-	if (member.bit_size || member.bit_offset % (8ULL * (member.type->alignment ?: 1)) == 0)
-		type->alignment = MAX(type->alignment, member.type->alignment);
+	if (member.bit_size || member.bit_offset % (8ULL * (alignment ?: 1)) == 0)
+		type->alignment = type->member_alignment = MAX(type->alignment, alignment);
 }
 
 // Whether its one parameter after `this` is a reference to the class.

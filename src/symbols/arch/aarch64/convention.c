@@ -21,11 +21,26 @@ static bool is_homogeneous(struct elements *elements, const struct data_type *ty
 	}
 	if (type->kind == DATA_ARRAY)
 		return is_homogeneous(elements, type->element);
+	if (type->kind != DATA_STRUCT)
+		return false;
+
+	// Padding, which alignment can add, makes it an ordinary struct. A union's members overlap.
+	uint64_t filled = 0;
+
 	array_for_each(member, &type->members) {
-		if (type->kind != DATA_STRUCT || !is_homogeneous(elements, member->type))
+		if (member->type->is_empty)
+			continue;
+		if (member->bit_offset / 8 > filled || !is_homogeneous(elements, member->type))
 			return false;
+		filled = MAX(filled, member->bit_offset / 8 + member->type->size);
 	}
-	return type->kind == DATA_STRUCT;
+	return filled == type->size;
+}
+
+// What is asked of a struct as a whole does not count.
+static uint32_t natural_alignment(const struct data_type *type)
+{
+	return type->kind == DATA_STRUCT ? type->member_alignment : type->alignment;
 }
 
 // The size of each part, if the value goes in vector registers. Otherwise 0.
@@ -38,11 +53,7 @@ static unsigned vector_part_size(const struct data_type *type)
 
 	unsigned size = elements.type->size;
 
-	// Alignment can pad a struct, which then is not one.
-	return type->size % size == 0 && type->size / size <= MOST_PLACES &&
-			       type->alignment <= MAX(size, elements.type->alignment) ?
-		       size :
-		       0;
+	return type->size / size <= MOST_PLACES ? size : 0;
 }
 
 struct allocation {
@@ -75,7 +86,7 @@ static void place_value(struct allocation *used, struct parameter *parameter)
 	parameter->is_indirect = type->is_pinned || (!part && type->size > LARGEST_IN_INTEGERS);
 
 	unsigned words = parameter->is_indirect ? 1 : (type->size + WORD - 1) / WORD;
-	bool is_paired = words > 1 && type->alignment > WORD;
+	bool is_paired = words > 1 && natural_alignment(type) > WORD;
 
 	if (part && take_registers(&used->vectors, VECTOR_REGISTERS, PLACE_VECTOR,
 				   type->size / part, parameter->places)) {
