@@ -13,6 +13,15 @@
 #define COUNTER_CLOCKSOURCE "arch_sys_counter"
 #define KERNEL_REGISTER_WORDS 32 // of struct pt_regs, up to the stack pointer
 #define SAMPLED_PROGRAM_COUNTER PERF_REG_ARM64_PC
+// Globs of kernel functions that -k does not show. The sample that says whose a fault is comes from
+// within do_page_fault(). Each system call gets a random number, to move its stack by.
+#define KERNEL_ENTRY_WRAPPERS                                                    \
+	"do_el0_svc", "el0_svc_common*", "invoke_syscall*", "do_mem_abort",      \
+		"do_translation_fault", "do_page_fault", "do_interrupt_handler", \
+		"do_notify_resume"
+#define KERNEL_BOOKKEEPING                                              \
+	"cortex_a76_erratum_*", "syscall_trace_exit", "get_random_u16", \
+		"fpsimd_restore_current_state"
 
 #define INTEGER_REGISTERS 8
 #define VECTOR_REGISTERS 8

@@ -13,6 +13,9 @@
 #define COUNTER_CLOCKSOURCE "tsc"
 #define KERNEL_REGISTER_WORDS 20 // of struct pt_regs, up to the stack pointer
 #define SAMPLED_PROGRAM_COUNTER PERF_REG_X86_IP
+// Globs of kernel functions that -k does not show.
+#define KERNEL_ENTRY_WRAPPERS "do_syscall_64", "x64_sys_call"
+#define KERNEL_BOOKKEEPING "fpregs_assert_state_consistent", "switch_fpu_return"
 
 #define INTEGER_REGISTERS 6
 #define VECTOR_REGISTERS 8

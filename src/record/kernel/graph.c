@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
+#include "abi/cpu.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "record/procfs.h"
@@ -18,17 +19,12 @@
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
 // The same for every entry into the kernel, so the level below them counts as the first.
-static const char *const passed_through[] = {
-	"do_syscall_64",
-	"x64_sys_call",
-	"exit_to_user_mode_*",
-};
+static const char *const passed_through[] = { KERNEL_ENTRY_WRAPPERS, "exit_to_user_mode_*" };
 
 // What tracing itself makes the kernel do, and the bookkeeping on each way out of it.
 static const char *const left_out[] = {
-	"syscall_trace_enter*", "syscall_exit_*",  "fpregs_assert_state_consistent",
-	"switch_fpu_return",	"*_perf_sw_event", "__perf_event_task_sched_*",
-	"__rseq_handle_*",
+	"syscall_trace_enter*",	     "syscall_exit_*",	"*_perf_sw_event",
+	"__perf_event_task_sched_*", "__rseq_handle_*", KERNEL_BOOKKEEPING,
 };
 
 // With no blanks at its end; empty if it cannot be read.
