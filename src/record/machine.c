@@ -26,6 +26,31 @@ static char *find_line(const char *path, const char *key)
 	return value;
 }
 
+// On AArch64 the kernel gives no name, but the fields of the first core's MIDR_EL1.
+static char *describe_cpu(void)
+{
+	enum { BY_ARM = 0x41 };
+	static const struct {
+		unsigned part;
+		const char *name;
+	} cores[] = {
+		{ 0xd03, "Cortex-A53" },  { 0xd05, "Cortex-A55" },  { 0xd07, "Cortex-A57" },
+		{ 0xd08, "Cortex-A72" },  { 0xd0b, "Cortex-A76" },  { 0xd41, "Cortex-A78" },
+		{ 0xd0c, "Neoverse-N1" }, { 0xd49, "Neoverse-N2" }, { 0xd8e, "Neoverse-N3" },
+		{ 0xd40, "Neoverse-V1" }, { 0xd4f, "Neoverse-V2" }, { 0xd84, "Neoverse-V3" },
+	};
+	_cleanup_free_ char *maker = find_line("/proc/cpuinfo", "CPU implementer");
+	_cleanup_free_ char *part = maker ? find_line("/proc/cpuinfo", "CPU part") : NULL;
+
+	if (!part)
+		return find_line("/proc/cpuinfo", "model name");
+	for (size_t i = 0; i < ARRAY_SIZE(cores); i++) {
+		if (strtoul(maker, NULL, 0) == BY_ARM && strtoul(part, NULL, 0) == cores[i].part)
+			return xasprintf("Arm %s", cores[i].name);
+	}
+	return xasprintf("AArch64, implementer %s, part %s", maker, part);
+}
+
 static char *describe_memory(void)
 {
 	struct sysinfo system = {};
@@ -57,7 +82,7 @@ void machine_describe(void (*take)(void *context, const char *key, const char *v
 		const char *key;
 		char *value;
 	} facts[] = {
-		{ "cpu", find_line("/proc/cpuinfo", "model name") },
+		{ "cpu", describe_cpu() },
 		{ "cpus",
 		  xasprintf("%d / %d (online / possible)", get_nprocs(), get_nprocs_conf()) },
 		{ "memory", describe_memory() },
