@@ -48,15 +48,18 @@ libraries = [
 ]
 
 # Every build has these, so that it can open any trace and patch any program.
-foreach name, package : {
+needed = {
   'libelf': 'libelf-dev',
   'libdw': 'libdw-dev',
   'liblzma': 'liblzma-dev',
   'libzstd': 'libzstd-dev',
   'zlib': 'zlib1g-dev',
-  'capstone': 'libcapstone-dev',
   'libxxhash': 'libxxhash-dev',
 }
+if cpu == 'x86_64'
+  needed += {'capstone': 'libcapstone-dev'}
+endif
+foreach name, package : needed
   library = dependency(name, include_type: 'system', required: false)
   if not library.found()
     error('callsight needs @0@: install pkg-config and @1@'.format(name, package))
