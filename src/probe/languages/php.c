@@ -10,7 +10,8 @@ static const struct usdt_row calls[] = {
 static struct error *plan_calls(struct probe_plan *plan, struct target_file *runtime)
 {
 	TRY(file_check_usdt(runtime, "php", "function__entry",
-			    "use a PHP that was configured --enable-dtrace, as Debian's is"));
+			    "use a PHP that was configured --enable-dtrace, as Debian's for "
+			    "amd64 is, or start it with `callsight record`"));
 
 	// Both probes are in dtrace_execute_ex(), and a fatal error jumps past the second.
 	plan->config.pairing = PAIR_STACK_POINTER;
