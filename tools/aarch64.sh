@@ -5,10 +5,11 @@ cross_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu)
 emulator_packages=(qemu-system-arm cpio)
 sysroot_packages=(
 	libc6-dev libstdc++6 libbpf-dev libperl-dev tcl-dev tcl perl php-cli ruby python3
-	libcapstone-dev libdw-dev libelf-dev libiberty-dev liblzma-dev libxxhash-dev libzstd-dev
+	libdw-dev libelf-dev libiberty-dev liblzma-dev libxxhash-dev libzstd-dev
 	zlib1g-dev libluajit-5.1-dev libncurses-dev libpython3-dev libssl-dev libtraceevent-dev
 	libtracefs-dev libcmocka-dev
 	busybox-static dash coreutils grep sed libasan8 systemtap-sdt-dev
+	ncurses-base openjdk-17-jre-headless
 )
 
 # arm64_apt COMMAND [ARGUMENT...]

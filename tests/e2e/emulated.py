@@ -7,6 +7,7 @@ import os
 import select
 import shlex
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -18,14 +19,17 @@ CROSS_BUILD = ROOT / "build" / "aarch64"
 EM_AARCH64 = b"\xb7\0"
 SLOWER = 10
 FINISHED = b"job finished"
+# The architecture's own cipher for pointer authentication is slow to emulate.
+EVERY_EXTENSION = "max,pauth-impdef=on,sve256=on"
 
 START = """
 cp -a /bin /busybox; export PATH=/usr/bin:/busybox
 rm -r /bin; ln -s usr/bin /bin
-mkdir -p {root} {work} /dev/shm; ln -s /proc/self/fd /dev/fd
+mkdir -p {root} {work} /dev/shm /dev/pts; ln -s /proc/self/fd /dev/fd
 mount -t 9p -o trans=virtio,version=9p2000.L,cache=loose,msize=512000 root {root}
 mount -t 9p -o trans=virtio,version=9p2000.L,cache=mmap,msize=512000 work {work}
-mount -t tracefs none /sys/kernel/tracing
+mount -t tracefs none /sys/kernel/tracing; mount -t devpts none /dev/pts
+ip link set lo up
 while echo {finished}; read job; do /usr/bin/dash "$job"; done
 """
 
@@ -51,20 +55,17 @@ class Machine:
     # QEMU translates code anew for each address that it runs at.
     is_randomized = False
 
-    def __init__(self, kernel, work):
+    def __init__(self, kernel, cpu, work):
         if not (CROSS_BUILD / "callsight").exists():
             pytest.skip("build/aarch64 is missing; ./dev build --aarch64 makes it")
-        system, self.folder = built("aarch64_root"), work / f"{kernel}-{os.getpid()}"
-        self.folder.mkdir()
+        system, self.folder = built("aarch64_root"), Path(tempfile.mkdtemp(dir=work))
         (self.folder / "run").write_text(START.format(
             root=shlex.quote(str(ROOT)), work=shlex.quote(str(work)), finished=FINISHED.decode()))
         shares = {"usr": f"{system}/usr,readonly=on", "etc": f"{system}/etc,readonly=on",
                   "root": f"{ROOT},readonly=on", "shared": self.folder, "work": work}
-        # The architecture's own cipher for pointer authentication is slow to emulate.
         self.qemu = subprocess.Popen([
             need("qemu-system-aarch64"), "-machine", "virt", "-smp", "2", "-m", "2048",
-            "-cpu", "max,pauth-impdef=on,sve256=on",
-            "-display", "none", "-serial", "stdio", "-no-reboot", "-nic", "none",
+            "-cpu", cpu, "-display", "none", "-serial", "stdio", "-no-reboot", "-nic", "none",
             "-kernel", built(kernel) / "vmlinuz", "-initrd", built(kernel) / "initrd",
             "-append", "console=ttyAMA0 quiet panic=1 mitigations=off cryptomgr.notests",
             *(word for tag, path in shares.items()

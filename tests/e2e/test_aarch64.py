@@ -1,39 +1,48 @@
 """The build for AArch64, under QEMU. Its traces are read by the build for this machine."""
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import harness
-from emulated import CROSS_BUILD, CrossCompiler, Machine
+from emulated import CROSS_BUILD, EVERY_EXTENSION, CrossCompiler, Machine
 from guest import SAMPLES, check, check_calls, expectations, record_unharmed
 from harness import CALLSIGHT, PROGRAMS, ROOT, callsight, counts, graph
+from java_programs import Jdk
+from kernel_lab import SLEEP, ending, paths
 from patched import record_patched
+from running import built, java_classes
 from service import service
 from test_guest_builds import ORDINARY, library
 from test_guest_cases import CASES, FLAGS, WARNINGS
 from test_objnew import EXPECTED as ALLOCATED
 from test_older_kernel import CASES as PROBED
-from test_older_kernel import check_probing
+from test_older_kernel import JAVA, check_probing
 from test_patch import TREE, TREE_GRAPH
 from test_values import calls
 
 pytestmark = pytest.mark.slow
 
 # Linux 6.1 with pages of 4 KB, and 6.12 with pages of 16 KB.
-OLDER, NEWER = "aarch64_4k", "aarch64_16k"
+OLDER, NEWER = ("aarch64_4k", EVERY_EXTENSION), ("aarch64_16k", EVERY_EXTENSION)
+# Armv8.0, as in a Raspberry Pi 4: no pointer authentication, BTI, SVE or atomic instructions.
+BOARD = ("aarch64_4k", "cortex-a72")
+JVM = "usr/lib/jvm/java-17-openjdk-arm64/bin/java"
 SIGNED = "-mbranch-protection=standard"
 PATCH_ALL = ["--logfile=log", "-P", "."]
-# The kernel, the compiler, its flags, and the options of record.
+# The guest, the compiler, its flags, and the options of record.
 WAYS = {
     "gcc-pg-signed": (OLDER, "gcc", ["-pg", SIGNED], []),
     "clang-patched-signed": (NEWER, "clang", [SIGNED], PATCH_ALL),
     "gcc-paired": (NEWER, "gcc", ["-finstrument-functions"], []),
-    "clang-pg": (OLDER, "clang", ["-pg"], []),
+    "clang-pg": (BOARD, "clang", ["-pg"], []),
 }
-X86_ONLY = {"avx_values.c", "cet_lld_now.c", "vectors_256", "vectors_512", "other_convention",
-            "single_steps"}
+# For those about AVX, see test_vector_registers().
+X86_ONLY = {"avx_values.c", "vectors_256", "vectors_512", "other_convention", "single_steps"}
+EXPORTS = ("raw chrome perfetto pprof speedscope svg flame-graph graphviz mermaid mermaid-text csv "
+           "jsonl").split()
 FIBONACCI = {
     "python3 -S": "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)\nprint(fib(15))",
     "ruby --disable-gems": "def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)\nputs fib(15)",
@@ -60,13 +69,13 @@ def machines(build):
 
 @pytest.fixture
 def use(machines, build, monkeypatch):
-    """Sends this test's programs to the guest with that kernel, and gives that guest."""
-    def use(kernel=OLDER, is_randomized=False):
-        if kernel not in machines or machines[kernel].qemu.returncode is not None:
-            machines[kernel] = Machine(kernel, build.cache.parent)
-        monkeypatch.setattr(harness, "run_elsewhere", machines[kernel].take)
-        machines[kernel].is_randomized = is_randomized
-        return machines[kernel]
+    """Sends this test's programs to that guest, and gives its Machine."""
+    def use(guest=OLDER, is_randomized=False):
+        if guest not in machines or machines[guest].qemu.returncode is not None:
+            machines[guest] = Machine(*guest, build.cache.parent)
+        monkeypatch.setattr(harness, "run_elsewhere", machines[guest].take)
+        machines[guest].is_randomized = is_randomized
+        return machines[guest]
     return use
 
 
@@ -79,8 +88,9 @@ def in_guest(machine, *words, status=0, **settings):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("case", [case for case in CASES if case not in X86_ONLY])
 def test_case(build, use, case, way):
-    kernel, cc, flags, options = WAYS[way]
-    flags = ["-O2", *flags, *FLAGS.get(case, [])]
+    guest, cc, flags, options = WAYS[way]
+    guarded = [SIGNED, "-Wl,-z,now,-z,relro", *["-fuse-ld=lld"] * (cc == "clang")]
+    flags = ["-O2", *flags, *(guarded if case == "cet_lld_now.c" else FLAGS.get(case, []))]
     if case == "asan_build.c" and cc == "clang":
         pytest.skip("clang has no sanitizers for AArch64 here")
     if case == "dlopen_runpath.c":
@@ -90,7 +100,7 @@ def test_case(build, use, case, way):
         options = [*options, *["-P", ".@libfieldplug"] * bool(options)]
     if case == "longjmp_from_lib.c":
         flags.append(build("cases/longjmp_from_lib_lib.c", "-O2", "-fPIC", "-shared", cc=cc))
-    use(kernel)
+    use(guest)
     warning = None if options else WARNINGS.get(case)
     check(f"cases/{case}", build(f"cases/{case}", *flags, cc=cc), options=options, warning=warning)
 
@@ -100,8 +110,8 @@ def test_case(build, use, case, way):
     for way in list(WAYS)[:3 if source in ("exceptions.cpp", "jumps.c") else 2]
     if scenario not in X86_ONLY])
 def test_scenario(build, use, source, scenario, way):
-    kernel, cc, flags, options = WAYS[way]
-    use(kernel)
+    guest, cc, flags, options = WAYS[way]
+    use(guest)
     check(f"guest/{source}", build(f"guest/{source}", "-O2", *flags, *SAMPLES[source], cc=cc),
           scenario, options=options)
 
@@ -180,7 +190,8 @@ def test_vector_registers(build, use, flags, options):
 
 @pytest.mark.parametrize("cc, flags, options", [
     ("gcc", ["-O2", "-pg", SIGNED], []), ("clang", ["-pg"], []), ("clang", ["-O2"], ["-P", "."])])
-@pytest.mark.parametrize("source", ["aarch64/values.c", "values/shapes.c", "values/classes.cpp"])
+@pytest.mark.parametrize("source", ["aarch64/values.c", "aarch64/aligned.c", "values/shapes.c",
+                                    "values/classes.cpp"])
 def test_values(build, use, source, cc, flags, options):
     use()
     program = build(source, "-g", "-w", *flags, *["-std=c++17"] * ("pp" in source), cc=cc)
@@ -265,11 +276,52 @@ def test_system_calls_and_probes_from_the_kernel(build, use):
     assert counts("-F", "getpid")["sys_getpid"] == 3
 
 
+@pytest.mark.parametrize("guest", [OLDER, NEWER], ids=["older", "newer"])
+def test_kernel_functions(build, use, guest):
+    use(guest)
+    visits, events = build("kernel_visits.c", "-pg"), {"CALLSIGHT_NO_EVENT": None}
+    assert callsight("record", "-k", visits, "family", env=events).stderr == ""
+    found = paths()
+    assert ending(found, "ask", "getppid", "__arm64_sys_getppid") == 3
+    assert ending(found, "usleep", "__arm64_sys_clock_nanosleep", SLEEP) == 2
+    assert ending(found, "main", "touch", "handle_mm_fault") == 1
+    assert not {"hrtimer_nanosleep", "do_el0_svc", "do_mem_abort", "syscall_trace_exit",
+                "get_random_u16", "__arm64_sys_shmat"} & counts("--kernel-full").keys()
+
+
+def test_kernel_functions_are_chosen_by_name(build, use):
+    use()
+    callsight("record", "-K", 2, "-F", "^hrtimer_nanos@kernel", "-F", "__arm64_sys_getppid@kernel",
+              build("kernel_visits.c", "-pg"))
+    assert {"__arm64_sys_getppid", "do_nanosleep"} <= counts().keys()
+    assert "__arm64_sys_clock_nanosleep" not in counts()
+
+
 @pytest.mark.parametrize("command", FIBONACCI)
 def test_language_hooks(use, command):
     Path("script").write_text(FIBONACCI[command])
     assert in_guest(use(NEWER), CALLSIGHT, "record", *command.split(), "script").stdout == "610\n"
     assert [count for name, count in counts().items() if name.endswith("fib")] == [1973]
+
+
+def test_the_hook_for_java(build, use):
+    built(f"aarch64_root/{JVM}")
+    command = Jdk(build.cache).command("Nesting", "exceptions", "threads")
+    callsight("record", "-d", "here", *command)
+    result = in_guest(use(NEWER), CALLSIGHT, "record", f"/{JVM}", *command[1:], timeout=120)
+    assert result.stderr == ""
+    scene = ["-F", "shop.Nesting.exceptions"]
+    assert graph(*scene) == graph("-d", "here", *scene) != []
+    assert counts()["shop.Nesting.fib"] == counts("-d", "here")["shop.Nesting.fib"]
+
+
+def test_probes_of_java(build, use):
+    built(f"aarch64_root/{JVM}")
+    machine = use(NEWER)
+    shutil.copytree(java_classes(build.cache), "java")
+    Path("callsight").symlink_to(CROSS_BUILD / "callsight")
+    check_probing({JAVA.replace("usr/bin/java", JVM): PROBED[JAVA]},
+                  lambda: machine.run(["sh", "run"], timeout=120))
 
 
 @pytest.mark.parametrize("program", [program for program in PROBED
@@ -301,6 +353,69 @@ def test_a_trace_from_x86_64_opens(use, name, command):
     traces = ROOT / "tests/traces"
     result = in_guest(use(), CALLSIGHT, command, "-d", traces / name)
     assert (result.stdout, result.stderr) == ((traces / f"{name}.{command}").read_text(), "")
+
+
+def test_views_exports_and_scripts_are_as_on_x86_64(build, use):
+    machine = use()
+    callsight("record", "-a", build("aarch64/values.c", "-g", "-O2", "-pg"))
+    commands = [
+        "replay -f all --srcline", "report -f all", "report --format=json", "report --task",
+        f"report --diff {ROOT}/tests/traces/aarch64", "graph -f all", "info", "html -o /dev/stdout",
+        *(f"dump --format={name}" for name in EXPORTS),
+        *(f"script -S {ROOT}/scripts/{name}" for name in ("slowest.py", "gaps.lua"))]
+    script = "".join(f'"$1" {command} >$2/{number} || exit\n'
+                     for number, command in enumerate(commands))
+    script += '"$1" convert --to=uftrace -o $2/converted && "$1" replay -d $2/converted >$2/back'
+    for folder, runner in ("here", harness.run), ("there", partial(in_guest, machine)):
+        Path(folder).mkdir()
+        runner("sh", "-c", script, "sh", CALLSIGHT, folder)
+    for name, command in [*enumerate(commands), ("back", "convert")]:
+        here, there = (Path(folder, str(name)).read_bytes() for folder in ("here", "there"))
+        assert here and there == here, command
+
+
+def test_tui(use):
+    script = """
+        seen() { until grep -q "$1" screen || [ -e ended ]; do sleep 0.2; done; }
+        : >screen
+        { seen restock; printf R; seen "Self time"; printf q; } | {
+            python3 -S -c 'import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) != 0)' "$@" >>screen
+            echo $? >ended
+        }"""
+    in_guest(use(), "sh", "-c", script, "sh", CALLSIGHT, "tui", "-d", ROOT / "tests/traces/values",
+             env={"TERM": "xterm"}, timeout=20)
+    assert re.search("restock.*Self time.*measure", Path("screen").read_text(), re.S)
+    assert Path("ended").read_text() == "0\n"
+
+
+@pytest.mark.parametrize("options", ["", "--token-file token"])
+def test_a_trace_is_sent_and_received(build, use, options):
+    Path("token").write_text("a token that is long enough\n")
+    script = f"""
+        : >said; "$1" recv -d in --listen 127.0.0.1 {options} 2>>said & receiver=$!
+        until grep -q "traces go to" said || ! kill -0 $receiver; do sleep 0.2; done
+        "$1" record --host 127.0.0.1 {options} "$2" 20000 busy; status=$?
+        kill $receiver; wait; exit $status"""
+    assert in_guest(use(), "sh", "-c", script, "sh", CALLSIGHT,
+                    build("orchard.c", "-pg")).stderr == ""
+    assert counts("-d", "in/callsight.data", "-F", "branch") == {
+        "branch": 20000, "pick": 40000, "getppid": 40000}
+
+
+@pytest.mark.parametrize("options", ["--summary", "--compress"])
+def test_other_ways_to_keep_a_trace(build, use, options):
+    use(NEWER)
+    callsight("record", options, build("orchard.c", "-pg"), 20000, "busy")
+    assert (counts()["branch"], counts()["pick"]) == (20000, 40000)
+
+
+@pytest.mark.parametrize("guest, name", [(BOARD, "Arm Cortex-A72"),
+                                         (OLDER, "AArch64, implementer 0x00, part 0x051")],
+                         ids=["known", "unknown"])
+def test_the_processor_is_named(build, use, guest, name):
+    use(guest)
+    check(ORDINARY, build(ORDINARY, "-O2", "-pg", SIGNED))
+    assert re.search(f"cpu info +: {name}\n", callsight("info").stdout)
 
 
 def test_units(use):
