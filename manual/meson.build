@@ -26,8 +26,8 @@ foreach name : ['commands', 'exports', 'graph', 'interactive', 'network', 'scrip
   texts += files('../docs' / name + '.md')
 endforeach
 foreach name : [
-  'aarch64', 'attach', 'filters', 'fleets', 'guide', 'java', 'kernel', 'languages', 'limits', 'live', 'patching',
-  'production', 'running', 'uftrace', 'values',
+  'aarch64', 'attach', 'bcc', 'filters', 'fleets', 'guide', 'java', 'kernel', 'languages', 'limits', 'live',
+  'patching', 'production', 'running', 'uftrace', 'values',
 ]
   pages += 'callsight-@0@.7'.format(name)
   folders += get_option('mandir') / 'man7'

@@ -212,8 +212,20 @@ def test_links_lead_somewhere(document):
         assert anchor in anchors, target
 
 
-@pytest.mark.parametrize("document", ["CONTRIBUTING.md", "docs/architecture.md"])
-def test_the_sources_that_are_named_exist(document):
-    paths = re.findall(r"`((?:[a-z0-9_]+/)+[a-z0-9_]+\.\w+)`", (ROOT / document).read_text())
-    assert paths and not [path for path in paths
-                          if not ((ROOT / path).exists() or (ROOT / "src" / path).exists())]
+def test_the_sources_that_are_named_exist():
+    folders = "|".join(path.name for parent in (ROOT, ROOT / "src") for path in parent.iterdir()
+                       if path.is_dir() and path.name.isalpha() and path.name != "build")
+    paths = {path for document in DOCS for path in re.findall(
+        rf"`((?:{folders})/(?:[a-z0-9_]+/)*[a-z0-9_]+\.\w+)`", document.read_text())}
+    assert {"symbols/isa.h", "tools/aarch64.sh"} <= paths
+    assert not [path for path in paths
+                if not ((ROOT / path).exists() or (ROOT / "src" / path).exists())]
+
+
+def test_the_options_in_examples_exist():
+    helps = [callsight(*command, "--help").stdout for command in ([], *([c] for c in COMMANDS))]
+    known = options_in("".join(helps))
+    named = {option for document in DOCS for line in re.findall(
+        r"^ +(?:\S*\$ +)?(?:sudo )?(?:build/)?callsight ([^|\n]*)", document.read_text(), re.M)
+        for option in re.findall(r"(?<= )--[a-z][a-z-]+", f" {line}")}
+    assert "--fail-above" in named and not named - known
