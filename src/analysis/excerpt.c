@@ -8,8 +8,6 @@ void excerpt_init(struct excerpt *excerpt, struct selection *selection,
 
 	*excerpt = (struct excerpt){
 		.call = *call,
-		.trace = selection->trace,
-		.damaged_chunks = selection->trace->damaged_chunks,
 		.walk = has_fibers ? walk_create_with_notes(selection) :
 				     walk_create_part(selection, &call->stream, 1, call->start),
 	};
@@ -18,7 +16,6 @@ void excerpt_init(struct excerpt *excerpt, struct selection *selection,
 void excerpt_deinit(struct excerpt *excerpt)
 {
 	walk_free(excerpt->walk);
-	excerpt->trace->damaged_chunks = excerpt->damaged_chunks;
 }
 
 static bool opens_call(const struct excerpt *excerpt, const struct step *step)

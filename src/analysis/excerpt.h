@@ -7,8 +7,6 @@
 struct excerpt {
 	struct slow_call call;
 	struct walk *walk;
-	struct trace *trace;
-	uint64_t damaged_chunks; // which the search has already counted
 	enum { EXCERPT_BEFORE, EXCERPT_INSIDE, EXCERPT_SUSPENDED, EXCERPT_AFTER } state;
 	// Where the call is running.
 	uint32_t stream;

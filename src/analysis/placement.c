@@ -83,7 +83,6 @@ static void read_history(struct history *history, struct selection *selection, u
 struct placement *placement_create(struct selection *selection, bool counts_waits)
 {
 	struct placement *placement = xcalloc(1, sizeof(*placement));
-	uint64_t damage = selection->trace->damaged_chunks;
 
 	for (uint32_t stream = 0; stream < selection->trace->catalog.streams.count; stream++) {
 		struct history history = { counts_waits };
@@ -93,7 +92,6 @@ struct placement *placement_create(struct selection *selection, bool counts_wait
 			read_history(&history, selection, stream);
 		array_push(&placement->streams, history);
 	}
-	selection->trace->damaged_chunks = damage; // the next pass will count it
 	return placement;
 }
 

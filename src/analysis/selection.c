@@ -43,7 +43,6 @@ static void find_switches(struct selection *selection)
 	struct sieve_rules *rules = &selection->rules;
 	struct events marks = {};
 	struct event batch[512];
-	uint64_t damage = selection->trace->damaged_chunks;
 
 	rules->only_switches = true;
 	progress_begin("finding triggers", selection->trace->events_size);
@@ -62,7 +61,6 @@ static void find_switches(struct selection *selection)
 	}
 	progress_end();
 	rules->only_switches = false;
-	selection->trace->damaged_chunks = damage; // the next pass will count it
 
 	array_sort(&marks, compare_times); // glibc's keeps the order of equal times
 	array_for_each(mark, &marks) {

@@ -91,7 +91,6 @@ static void *run(void *argument)
 bool sweep_run(const struct sweep *sweep, struct selection *selection)
 {
 	_cleanup_free_ struct runner *runners = xcalloc(sweep->worker_count, sizeof(*runners));
-	uint64_t damage = selection->trace->damaged_chunks;
 	_Atomic uint64_t next_chunk = 0;
 	size_t started = 1;
 
@@ -105,6 +104,5 @@ bool sweep_run(const struct sweep *sweep, struct selection *selection)
 	run(&runners[0]);
 	for (size_t i = 1; i < started; i++)
 		pthread_join(runners[i].thread, NULL);
-	// The walk will count the damage again.
-	return atomic_exchange(&selection->trace->damaged_chunks, damage) == damage;
+	return !selection->trace->damaged_chunks;
 }

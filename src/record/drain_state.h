@@ -1,4 +1,5 @@
-// What drain.c, which takes events, shares with drain_endings.c, which closes streams.
+// What the parts of the drain share: drain.c takes events, drain_kernel.c weaves in the kernel's,
+// and drain_endings.c closes streams.
 #pragma once
 
 #include "record/deaths.h"

@@ -113,7 +113,7 @@ bool chunk_load_entry(struct chunk *chunk, struct trace *trace, const struct ind
 	if (chunk_load(chunk, trace, entry->offset) && chunk->stream == entry->stream)
 		return true;
 	chunk->ops = (struct bytes){};
-	trace->damaged_chunks++;
+	trace_note_damaged_chunk(trace, entry->offset);
 	return false;
 }
 
@@ -227,7 +227,7 @@ static size_t decode(struct chunk *chunk, struct event *events, size_t count)
 			new_depth = depth + event_opens(event->kind) - event_closes(event->kind);
 		}
 		if (unlikely(data.failed | (new_depth > MAX_DEPTH) | (step > INT64_MAX - time))) {
-			((struct trace *)chunk->trace)->damaged_chunks++;
+			trace_note_damaged_chunk((struct trace *)chunk->trace, chunk->offset);
 			ops.at = ops.end;
 			break;
 		}

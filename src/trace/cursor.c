@@ -102,7 +102,7 @@ static void load_next_chunk(struct stream_cursor *cursor)
 		if (!chunk_load_entry(chunk, cursor->trace, &entry))
 			continue;
 		if (chunk->time < place.time) {
-			cursor->trace->damaged_chunks++;
+			trace_note_damaged_chunk(cursor->trace, entry.offset);
 			continue;
 		}
 		stream_bridge(place, chunk,

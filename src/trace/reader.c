@@ -299,6 +299,7 @@ void trace_close(struct trace *trace)
 	close_pointer(&trace->index_fd);
 	catalog_deinit(&trace->catalog);
 	array_free(&trace->recovered);
+	map_deinit(&trace->damaged_offsets);
 	free(trace->extents);
 	free(trace->path);
 	free(trace);

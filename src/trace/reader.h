@@ -37,7 +37,8 @@ struct trace {
 
 	uint64_t delivered_bytes; // of events that went to a receiver, and are not here
 	uint64_t damaged_meta_bytes, damaged_event_bytes;
-	_Atomic uint64_t damaged_chunks;
+	_Atomic uint64_t damaged_chunks; // of those that have been read, each once
+	struct map damaged_offsets;
 };
 
 // Whether the directory is a trace of ours, or of uftrace's, of any version.
@@ -69,7 +70,9 @@ void trace_find_chunks(struct trace *trace);
 size_t trace_read_index(const struct trace *trace, uint64_t first, struct index_entry *entries,
 			size_t count);
 
-// Whether calls are missing, as far as the trace has been read.
+void trace_note_damaged_chunk(struct trace *trace, uint64_t offset);
+
+// Whether calls or their names are missing, as far as the trace has been read.
 bool trace_has_gaps(const struct trace *trace);
 
 // Warns of what is missing or damaged, as far as the trace has been read.

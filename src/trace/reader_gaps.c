@@ -1,19 +1,31 @@
-// Telling the user what a trace lacks.
+// Noting what a trace lacks, and telling the user.
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "trace/reader.h"
+
+void trace_note_damaged_chunk(struct trace *trace, uint64_t offset)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&lock);
+	trace->damaged_chunks += !map_get(&trace->damaged_offsets, offset);
+	map_set(&trace->damaged_offsets, offset, true);
+	pthread_mutex_unlock(&lock);
+}
 
 bool trace_has_gaps(const struct trace *trace)
 {
 	const struct catalog *catalog = &trace->catalog;
 
 	return trace->damaged_event_bytes || trace->delivered_bytes || trace->damaged_chunks ||
-	       !catalog_text(catalog, "events_size") ||
+	       trace->damaged_meta_bytes || !catalog_text(catalog, "events_size") ||
 	       catalog_number(catalog, "events_size") > trace->events_size ||
 	       catalog_text(catalog, "stopped") || catalog_number(catalog, "lost_calls") ||
-	       catalog_text(catalog, "partial") || catalog_text(catalog, "damage");
+	       catalog_number(catalog, "lost_kernel_events") || catalog_text(catalog, "partial") ||
+	       catalog_text(catalog, "damage");
 }
 
 void trace_warn_of_gaps(const struct trace *trace)

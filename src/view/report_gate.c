@@ -46,11 +46,7 @@ static struct error *check_comparable(struct profiled side)
 		return error_hint(error_new("--fail-above: %s has no calls to compare",
 					    trace->path),
 				  "record it again, or check the filters");
-	if (catalog_number(&trace->catalog, "lost_calls") ||
-	    catalog_text(&trace->catalog, "stopped") || catalog_text(&trace->catalog, "damage") ||
-	    catalog_number(&trace->catalog, "events_size") != trace->events_size ||
-	    trace->delivered_bytes || trace->damaged_chunks || trace->damaged_event_bytes ||
-	    trace->damaged_meta_bytes)
+	if (trace_has_gaps(trace))
 		return error_hint(error_new("--fail-above: %s lacks a part of its run",
 					    trace->path),
 				  "record it again");

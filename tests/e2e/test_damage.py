@@ -169,6 +169,13 @@ def test_a_chunk_that_breaks_a_rule_or_a_limit_counts_as_damaged(bad):
     assert_readers_warn("1 of its 2 chunks")
 
 
+@pytest.mark.parametrize("line", ["html", "replay --slowest 2 work", "report -T work@trace_on",
+                                  "graph", "dump --format=speedscope", "report --histogram work"])
+def test_a_damaged_chunk_counts_once_however_often_it_is_read(line):
+    write_trace(TRACE, catalog(["main", "work"]), [*SMALL, chunk(0, 1, 500, [(EXIT, 0)])])
+    assert "1 of its 2 chunks" in callsight(*line.split()).stderr
+
+
 @pytest.mark.parametrize("name", ["meta", "events"])
 def test_a_file_of_false_starts_is_given_up(name):
     """Checking each of them would take hours."""

@@ -207,13 +207,14 @@ def test_the_gate_on_real_runs(orchard):
     assert "but it is older" in callsight(*gate, "-d", "other", "--diff", "base").stderr
 
 
-def test_the_gate_stays_shut_for_a_trace_that_lacks_calls():
+@pytest.mark.parametrize("gap", ["lost_calls", "lost_kernel_events", "partial"])
+def test_the_gate_stays_shut_for_a_trace_that_lacks_calls(gap):
     write_run("base")
     write_run("other")
     gate = "report", "-d", "base", "--diff", "other", "--fail-above=10%"
     assert "no calls to compare" in callsight(*gate, "-t", "1m", status=1).stderr
     with Path("other/meta").open("ab") as meta:
-        meta.write(section(1, "lost_calls", "5"))
+        meta.write(section(1, gap, "1"))
     assert "other lacks a part of its run" in callsight(*gate, status=1).stderr
 
 

@@ -284,14 +284,9 @@ void page_write(struct selection *selection, struct output *out)
 		.numbers = xcalloc(selection->trace->catalog.functions.count, sizeof(uint32_t)),
 	};
 
-	// Each pass counts the damage that it meets.
-	uint64_t damage = selection->trace->damaged_chunks;
-
 	profile_init(&page.profile, selection, (struct profile_options){ .histograms = true });
-	selection->trace->damaged_chunks = damage;
 	call_tree_init(&page.tree, selection,
 		       (struct tree_options){ TREE_MERGED, .no_self_extremes = true });
-	selection->trace->damaged_chunks = damage;
 	outline_init(&page.outline, selection, &page.profile);
 	put_document(&page);
 

@@ -327,10 +327,6 @@ struct error *tui(struct selection *selection, const struct tui_options *options
 				  &screen.scene.graph_fields));
 	TRY(terminal_open(options->color));
 	show_first_pane(&screen);
-
-	// That has read all of the trace once. Later reads would count its damage again.
-	uint64_t damage = trace->damaged_chunks;
-
 	if (trace_has_gaps(trace))
 		scene_say(&screen.scene,
 			  "calls are missing from this trace; on leaving you see why");
@@ -346,6 +342,5 @@ struct error *tui(struct selection *selection, const struct tui_options *options
 		press(&screen, key);
 	}
 	terminal_close();
-	trace->damaged_chunks = damage;
 	return NULL;
 }
