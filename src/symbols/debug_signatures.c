@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "base/text.h"
+#include "symbols/convention.h"
 #include "symbols/debug_types.h"
 #include "symbols/demangle_cxx.h"
 #include "symbols/isa.h"

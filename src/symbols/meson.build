@@ -7,6 +7,7 @@ core_sources += files(
   'arch' / cpu / 'return_address.c',
   'arch' / cpu / 'sites.c',
   'conduct.c',
+  'convention.c',
   'debug_file.c',
   'debug_index.c',
   'debug_signatures.c',

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "record/values/library_values.h"
 #include "record/values/points.h"
+#include "symbols/convention.h"
 #include "trace/allocation.h"
 
 enum { MOST_TROUBLES = 5 };

@@ -1,6 +1,7 @@
 // One walk over a value's type makes three things that must agree: the trace's type for it, the
 // steps that fill that in, and the fetches that the steps read from.
 #include "record/values/extraction.h"
+#include "symbols/convention.h"
 #include "trace/note.h"
 
 // What is beyond these is left out, and shown as dots.

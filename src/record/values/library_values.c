@@ -1,6 +1,7 @@
 #include "record/values/library_values.h"
 
 #include "base/text.h"
+#include "symbols/convention.h"
 
 static const struct data_type plain_types[] = {
 	{ DATA_VOID, .name = "void" },

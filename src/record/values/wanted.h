@@ -3,6 +3,7 @@
 #pragma once
 
 #include "filter/value_spec.h"
+#include "symbols/convention.h"
 #include "symbols/debug_types.h"
 
 struct wanted_value {

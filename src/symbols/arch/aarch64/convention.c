@@ -1,5 +1,5 @@
 // The Procedure Call Standard for the Arm 64-bit Architecture, "Parameter passing rules".
-#include "symbols/data_type.h"
+#include "symbols/convention.h"
 
 enum { WORD = 8, LARGEST_IN_INTEGERS = 2 * WORD, MOST_CLASSIFIED = 1000 };
 
@@ -60,11 +60,6 @@ struct allocation {
 	unsigned integers, vectors;
 	uint64_t stack_words;
 };
-
-static struct place stack_place(uint64_t word)
-{
-	return word < MOST_STACK_WORDS ? (struct place){ PLACE_STACK, word } : (struct place){};
-}
 
 // A value gets all of its registers or none, and then no later one gets any of that kind.
 static bool take_registers(unsigned *used, unsigned available, enum place_kind kind, unsigned count,
@@ -130,28 +125,4 @@ struct place convention_dwarf_register(uint64_t number)
 	if (number - FIRST_VECTOR < VECTOR_REGISTERS)
 		return (struct place){ PLACE_VECTOR, number - FIRST_VECTOR };
 	return (struct place){};
-}
-
-struct place convention_nth_integer(unsigned number)
-{
-	if (number <= INTEGER_REGISTERS)
-		return (struct place){ PLACE_INTEGER, number - 1 };
-	return stack_place(number - 1 - INTEGER_REGISTERS);
-}
-
-// Only the low word of a vector register is copied.
-struct place convention_nth_float(unsigned number, unsigned size)
-{
-	if (size > WORD)
-		return (struct place){};
-	if (number <= VECTOR_REGISTERS)
-		return (struct place){ PLACE_VECTOR, number - 1 };
-	return stack_place(number - 1 - VECTOR_REGISTERS);
-}
-
-unsigned convention_number_of(struct place place)
-{
-	if (place.kind == PLACE_STACK)
-		return INTEGER_REGISTERS + place.index + 1;
-	return place.kind == PLACE_INTEGER ? place.index + 1 : 0;
 }

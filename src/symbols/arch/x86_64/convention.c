@@ -1,6 +1,7 @@
 // The System V ABI for x86-64, section 3.2.3: each word of a value gets a class, and the classes
 // choose its registers.
-#include "symbols/data_type.h"
+#include "symbols/convention.h"
+
 #include "symbols/instruction.h"
 
 // Of two classes in one word the later one wins, except as merge() says.
@@ -84,11 +85,6 @@ static bool take_registers(struct allocation *used, struct classes classes, stru
 	return true;
 }
 
-static struct place stack_place(uint64_t word)
-{
-	return word < MOST_STACK_WORDS ? (struct place){ PLACE_STACK, word } : (struct place){};
-}
-
 static uint64_t round_up(uint64_t value, uint64_t unit)
 {
 	return (value + unit - 1) / unit * unit;
@@ -161,27 +157,4 @@ struct place convention_dwarf_register(uint64_t number)
 	if (number - FIRST_VECTOR < VECTOR_REGISTERS)
 		return (struct place){ PLACE_VECTOR, number - FIRST_VECTOR };
 	return (struct place){};
-}
-
-struct place convention_nth_integer(unsigned number)
-{
-	if (number <= INTEGER_REGISTERS)
-		return (struct place){ PLACE_INTEGER, number - 1 };
-	return stack_place(number - 1 - INTEGER_REGISTERS);
-}
-
-struct place convention_nth_float(unsigned number, unsigned size)
-{
-	if (size > WORD)
-		return stack_place(2UL * (number - 1));
-	if (number <= VECTOR_REGISTERS)
-		return (struct place){ PLACE_VECTOR, number - 1 };
-	return stack_place(number - 1 - VECTOR_REGISTERS);
-}
-
-unsigned convention_number_of(struct place place)
-{
-	if (place.kind == PLACE_STACK)
-		return INTEGER_REGISTERS + place.index + 1;
-	return place.kind == PLACE_INTEGER ? place.index + 1 : 0;
 }
