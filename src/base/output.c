@@ -28,7 +28,7 @@ void output_init(struct output *out, int fd, bool color)
 void output_begin_html(struct output *out)
 {
 	out->html = xcalloc(1, sizeof(*out->html));
-	buffer_put_bytes(&out->html->converted, HTML_TEXT_HEAD, strlen(HTML_TEXT_HEAD));
+	buffer_put_text(&out->html->converted, HTML_TEXT_HEAD);
 }
 
 static void write_now(struct output *out, const void *bytes, size_t size)

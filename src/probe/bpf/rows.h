@@ -60,7 +60,7 @@ __noinline __u64 hash_prefix(struct thread *thread, __u64 start, __u64 length)
 }
 
 // Copies one byte more than the limit, which shows that a name was cut. A negative `length` means
-// that the text ends with a zero byte. Returns the length, or -1.
+// that the text ends with a zero byte. Returns the length, or less than 0 if it cannot be read.
 static __always_inline long copy_text(char *to, __u64 address, __s64 length)
 {
 	if (!address)

@@ -10,7 +10,7 @@ enum {
 	NAME_LIMIT = 1024, // bytes of a class, and as many of a method
 	PIECE_SIZE = 256, // names are stored in pieces, so that a short one takes little room
 	NAME_PIECES = 9,
-	GRANULE_BITS = 16,
+	GRANULE_BITS = 16, // stack pointers that agree above these bits are on one stack
 	REGISTER_WORDS = KERNEL_REGISTER_WORDS,
 };
 

@@ -30,10 +30,13 @@ __noinline __u64 tcl_read_name(struct thread *thread, __u64 frame, __u64 word)
 		return read_name(thread, 0, 0, entry + TCL.entry_name, -1);
 
 	char *rest = thread->text + 1 + length;
+	long name_length = copy_text(rest + 2, entry + TCL.entry_name, -1);
 
+	if (name_length < 0)
+		return read_name(thread, 0, 0, entry + TCL.entry_name, -1);
 	thread->text[0] = 0;
 	rest[0] = rest[1] = ':';
-	length += 2 + copy_text(rest + 2, entry + TCL.entry_name, -1);
+	length += 2 + name_length;
 	thread->class_length = 0;
 	thread->method_length = length > NAME_LIMIT ? NAME_LIMIT + 1 : length;
 	return hash_text(thread, 0, 1 + thread->method_length) | KEY_NAME;
