@@ -109,6 +109,25 @@ static int compare_symbols(const void *left, const void *right)
 		       strcmp(a->name, b->name);
 }
 
+// Assembly often gives a function no size, as gcc's start-up files do on AArch64.
+static void name_by_sizeless_symbols(struct elf_file *file, const struct elf_file *source)
+{
+	struct symbol_cursor cursor = { source };
+
+	for (const Elf64_Sym *symbol; (symbol = symbol_cursor_next(&cursor));) {
+		if (symbol->st_size || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
+		    symbol->st_shndx == SHN_UNDEF)
+			continue;
+
+		struct symbol *function =
+			(struct symbol *)elf_file_function_at(file, symbol->st_value);
+		const char *name = symbol_cursor_name(&cursor);
+
+		if (function && !function->name && function->address == symbol->st_value && *name)
+			function->name = name;
+	}
+}
+
 void elf_file_read_functions(struct elf_file *file)
 {
 	elf_file_read_functions_with(file, NULL);
@@ -136,6 +155,9 @@ void elf_file_read_functions_with(struct elf_file *file, const struct elf_file *
 			file->functions.items[kept++] = symbol;
 	}
 	file->functions.count = kept;
+	name_by_sizeless_symbols(file, file);
+	if (debug && debug->is_native)
+		name_by_sizeless_symbols(file, debug);
 }
 
 const struct symbol *elf_file_function_at(const struct elf_file *file, uint64_t address)
