@@ -71,6 +71,7 @@ static bool restore_sites(struct patched_module *module, bool keep_unwinders)
 		}
 		move_threads_past(site);
 		memcpy((void *)site->address, site->original, site->length);
+		code_changed((void *)site->address, site->length);
 		memset(patched_bytes(module, site), 0, SITE_MAX_LENGTH);
 	}
 	protect_sites(module, module->plan.protection);
