@@ -139,6 +139,12 @@ def test_patchable_entries(build, use, cc, flags):
     assert counts("-F", "main")["printf"] == 1
 
 
+def test_functions_without_a_size_have_their_names(build, use):
+    use()
+    record_unharmed(build("patch/tree.c", "-O2"), options=["-P", "."])
+    assert counts()["frame_dummy"] == 1 and not [name for name in counts() if name[0] == "<"]
+
+
 def test_a_hook_can_be_removed(build, use):
     use()
     record_unharmed(build("patch/tree.c", "-O2", "-pg", SIGNED), options=["-U", "branch"])
@@ -272,8 +278,10 @@ def test_system_calls_and_probes_from_the_kernel(build, use):
     callsight("record", "--syscalls", "-E", "shop:sold", build("probed.c", "-O2", "-pg"),
               env={"CALLSIGHT_NO_EVENT": None})
     assert "/* shop:sold (arg1=3 arg2=-2 arg3=5) */" in map(str.strip, graph("-F", "sell"))
-    callsight("record", "--syscalls", build(ORDINARY, "-O2", "-pg"), status=7)
+    callsight("record", "--syscalls", "-E", "syscalls:sys_exit_getpid@kernel",
+              build(ORDINARY, "-O2", "-pg"), status=7)
     assert counts("-F", "getpid")["sys_getpid"] == 3
+    assert sum("syscalls:sys_exit_getpid" in line for line in graph("-F", "getpid")) == 3
 
 
 @pytest.mark.parametrize("guest", [OLDER, NEWER], ids=["older", "newer"])
@@ -360,7 +368,8 @@ def test_views_exports_and_scripts_are_as_on_x86_64(build, use):
     callsight("record", "-a", build("aarch64/values.c", "-g", "-O2", "-pg"))
     commands = [
         "replay -f all --srcline", "report -f all", "report --format=json", "report --task",
-        f"report --diff {ROOT}/tests/traces/aarch64", "graph -f all", "info", "html -o /dev/stdout",
+        f"report --diff {ROOT}/tests/traces/aarch64", "graph -f all", "info",
+        "html -o page.html && cat page.html",
         *(f"dump --format={name}" for name in EXPORTS),
         *(f"script -S {ROOT}/scripts/{name}" for name in ("slowest.py", "gaps.lua"))]
     script = "".join(f'"$1" {command} >$2/{number} || exit\n'
@@ -378,13 +387,13 @@ def test_tui(use):
     script = """
         seen() { until grep -q "$1" screen || [ -e ended ]; do sleep 0.2; done; }
         : >screen
-        { seen restock; printf R; seen "Self time"; printf q; } | {
+        { seen restock; printf R; seen "SELF TIME"; printf q; } | {
             python3 -S -c 'import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) != 0)' "$@" >>screen
             echo $? >ended
         }"""
     in_guest(use(), "sh", "-c", script, "sh", CALLSIGHT, "tui", "-d", ROOT / "tests/traces/values",
              env={"TERM": "xterm"}, timeout=20)
-    assert re.search("restock.*Self time.*measure", Path("screen").read_text(), re.S)
+    assert re.search("restock.*SELF TIME.*measure", Path("screen").read_text(), re.S)
     assert Path("ended").read_text() == "0\n"
 
 
@@ -402,11 +411,18 @@ def test_a_trace_is_sent_and_received(build, use, options):
         "branch": 20000, "pick": 40000, "getppid": 40000}
 
 
-@pytest.mark.parametrize("options", ["--summary", "--compress"])
+@pytest.mark.parametrize("options", ["--summary", "--compress", "--ring=32M"])
 def test_other_ways_to_keep_a_trace(build, use, options):
     use(NEWER)
     callsight("record", options, build("orchard.c", "-pg"), 20000, "busy")
     assert (counts()["branch"], counts()["pick"]) == (20000, 40000)
+
+
+def test_calls_are_shown_as_they_happen(build, use):
+    use(NEWER)
+    orchard = build("orchard.c", "-pg")
+    assert callsight("live", "--stream", orchard, 50).stdout.count("|     water();") == 50
+    assert re.search(r"\b100 .* pick\n", callsight("top", "--batch", orchard, 50).stdout)
 
 
 @pytest.mark.parametrize("guest, name", [(BOARD, "Arm Cortex-A72"),
