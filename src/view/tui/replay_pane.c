@@ -213,8 +213,8 @@ static void go_to_relative(struct replay_pane *replay, int key)
 	struct relative relative = { line->stream, line->level,
 				     1 << REPLAY_OPEN | 1 << REPLAY_LEAF };
 	struct line_test test = { is_relative, &relative };
-	struct line_place start =
-		line->kind == REPLAY_CLOSE ? just_after(line, line->start) : line->place;
+	struct line_place start = line->kind == REPLAY_CLOSE ? just_after(line, line->start) :
+							       line->place;
 
 	if (key == 'n') {
 		seek(replay, line->place, 1, test, "the thread makes no later call");
