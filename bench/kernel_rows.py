@@ -1,18 +1,39 @@
 """What the scheduler's events cost, as they are on by default."""
 
+import shutil
+import time
 from collections.abc import Iterator
 from statistics import median
 
-from bench.lab import Lab, Trace
-from bench.table import Row, at_most
-from bench.workloads import Workloads
+from bench.lab import Lab, Tool, Trace
+from bench.process import run
+from bench.table import Row, at_most, times_less
+from bench.workloads import EMPTY, Workloads
 
 NO_MORE_THAN_NOISE = at_most(1.05)
+# The kernel turns its perf hooks off a second after their last use, and turning them on again
+# waits for an RCU grace period.
+REST_SECONDS = 1.5
+
+
+def record_after_rest(lab: Lab, tool: Tool) -> float:
+    directory = lab.scratch / "rested"
+    time.sleep(REST_SECONDS)
+    result = run([tool.path, "record", "-d", str(directory), *EMPTY.command(hooks=True)])
+    shutil.rmtree(directory)
+    return result.seconds
 
 
 def scheduler(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     traces = [Trace(lab.callsight, workloads.fib, options) for options in ((), ("--no-event",))]
-    for label, results in (("record", lab.record(traces)), ("report", lab.report(traces))):
-        usual, without = (median(run.seconds for run in runs) for runs in results)
-        yield Row(f"{label}, fib: over that with --no-event", "x", usual / without, None,
-                  NO_MORE_THAN_NOISE)
+    usual, without = (median(each.ns_per_call for each in runs) for runs in lab.record(traces))
+    yield Row("a call of fib, over that with --no-event", "x", usual / without, None,
+              NO_MORE_THAN_NOISE)
+    usual, without = (median(each.seconds for each in runs) for runs in lab.report(traces))
+    yield Row("report, fib: over that with --no-event", "x", usual / without, None,
+              NO_MORE_THAN_NOISE)
+
+    turns = [[record_after_rest(lab, tool) for tool in (lab.callsight, lab.uftrace)]
+             for _ in range(lab.runs)]
+    ours, theirs = (median(column) * 1e3 for column in zip(*turns))
+    yield Row("record, empty program, with perf idle before", "ms", ours, theirs, times_less(1))
