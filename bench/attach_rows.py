@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from dataclasses import astuple
 from statistics import median
 
-from bench.lab import REPORT_ROW, Lab
+from bench.lab import Lab, call_counts
 from bench.patch_rows import PATCH_ALL, Plain
 from bench.process import BenchError, Run, run
 from bench.table import Row, at_most, under
+from bench.turns import record, take_turns, untraced_ns
 from bench.workloads import Workload, Workloads, program
 
 
@@ -49,8 +50,7 @@ def attached(lab: Lab, pid: int, *options: str) -> Iterator[dict[str, int]]:
         finally:
             recorder.send_signal(signal.SIGINT)
             recorder.communicate()
-    report = run([lab.callsight.path, "report", "-d", str(directory)]).output
-    counts.update((name.strip(), int(calls)) for calls, name in REPORT_ROW.findall(report))
+    counts.update(call_counts(run([lab.callsight.path, "report", "-d", str(directory)]).output))
     shutil.rmtree(directory)
 
 
@@ -64,23 +64,18 @@ def attached_call(lab: Lab, workload: Workload, *options: str) -> float:
     return result.ns_per_call
 
 
-def launched_call(lab: Lab, workload: Workload, *options: str) -> float:
-    directory = lab.scratch / "launched"
-    result = run([lab.callsight.path, "record", "-d", str(directory), *options,
-                  *workload.command(hooks=True)])
-    shutil.rmtree(directory)
-    return result.ns_per_call
+def over_launched(lab: Lab, workload: Workload, untraced: float, *options: str) -> list[float]:
+    launched = record(lab, workload, *options).ns / workload.calls - untraced
+    return [launched, (attached_call(lab, workload, *options) - untraced) / launched]
 
 
 def cost(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     plain = Plain(*astuple(workloads.fib))
-    untraced = median(each.ns_per_call for each in lab.untraced(plain.command(hooks=False)))
+    untraced = untraced_ns(lab, plain) / plain.calls
     for label, workload, options in ("-pg", workloads.fib, ()), ("-P .", plain, PATCH_ALL):
-        turns = [[call(lab, workload, *options) for call in (launched_call, attached_call)]
-                 for _ in range(lab.runs)]
-        launched, ours = (median(column) - untraced for column in zip(*turns))
-        yield Row(f"attached call over a launched one ({launched:.1f} ns), {label}", "x",
-                  ours / launched, None, at_most(1.2))
+        launched, ratio = take_turns(lab, lambda: over_launched(lab, workload, untraced, *options))
+        yield Row(f"attached call over a launched one ({launched:.1f} ns), {label}", "x", ratio,
+                  None, at_most(1.2))
 
 
 def pause(lab: Lab, workloads: Workloads) -> Iterator[Row]:

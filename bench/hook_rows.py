@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.lab import REPORT_ROW, Lab
+from bench.lab import Lab, call_counts
 from bench.probe_lab import BCC, ROUNDS, RUNTIMES, Loop, probe, started
 from bench.process import run
 from bench.table import Row, at_most, times_less
@@ -61,8 +61,7 @@ def added_by_bcc(lab: Lab, language: str, command: list[str], level: int) -> flo
 
 def calls_per_fib(lab: Lab, language: str, trace: str, level: int) -> float:
     """How many calls were recorded for each of fib: in Ruby, its operators are calls too."""
-    report = run([lab.callsight.path, "report", "--no-sched", "-d", trace]).output
-    counts = {name.strip(): int(calls) for calls, name in REPORT_ROW.findall(report)}
+    counts = call_counts(run([lab.callsight.path, "report", "-d", trace]).output)
     expected = ROUNDS * fib(level).calls
     if [calls for name, calls in counts.items() if name.endswith("fib")] != [expected]:
         lab.wrong_counts.append(f"hook {language}: not {expected} calls of fib")

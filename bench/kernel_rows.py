@@ -7,10 +7,10 @@ from statistics import median
 
 from bench.lab import Lab, Tool, Trace
 from bench.process import run
-from bench.table import Row, at_most, times_less
+from bench.table import Row, times_less
+from bench.turns import SAME_COST, record, take_turns
 from bench.workloads import EMPTY, Workloads
 
-NO_MORE_THAN_NOISE = at_most(1.05)
 # The kernel turns its perf hooks off a second after their last use, and turning them on again
 # waits for an RCU grace period.
 REST_SECONDS = 1.5
@@ -25,13 +25,15 @@ def record_after_rest(lab: Lab, tool: Tool) -> float:
 
 
 def scheduler(lab: Lab, workloads: Workloads) -> Iterator[Row]:
-    traces = [Trace(lab.callsight, workloads.fib, options) for options in ((), ("--no-event",))]
-    usual, without = (median(each.ns_per_call for each in runs) for runs in lab.record(traces))
-    yield Row("a call of fib, over that with --no-event", "x", usual / without, None,
-              NO_MORE_THAN_NOISE)
-    usual, without = (median(each.seconds for each in runs) for runs in lab.report(traces))
-    yield Row("report, fib: over that with --no-event", "x", usual / without, None,
-              NO_MORE_THAN_NOISE)
+    fib = workloads.fib
+    [ratio] = take_turns(lab, lambda: [record(lab, fib).ns / record(lab, fib, "--no-event").ns])
+    yield Row("a call of fib, over that with --no-event", "x", ratio, None, SAME_COST)
+
+    traces = [Trace(lab.callsight, fib, options) for options in ((), ("--no-event",))]
+    lab.record(traces)
+    usual, without = (lab.reader(trace, "report") for trace in traces)
+    [ratio] = take_turns(lab, lambda: [run(usual).seconds / run(without).seconds])
+    yield Row("report, fib: over that with --no-event", "x", ratio, None, SAME_COST)
 
     turns = [[record_after_rest(lab, tool) for tool in (lab.callsight, lab.uftrace)]
              for _ in range(lab.runs)]

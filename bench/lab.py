@@ -164,9 +164,7 @@ class Lab:
         return [trace.tool.path, command, "--no-pager", "-d", str(self._directory(trace))]
 
     def _check(self, trace: Trace, report: Run) -> None:
-        # uftrace lists the scheduler's events among the functions.
-        counts = {name.strip(): int(calls) for calls, name in REPORT_ROW.findall(report.output)
-                  if not name.startswith("linux:")}
+        counts = call_counts(report.output)
         if not counts:
             raise BenchError(f"the report of {trace} has no rows:\n{report.output}")
         self._counts[trace] = counts
@@ -182,6 +180,12 @@ class Lab:
     def _wrong(self, message: str) -> None:
         if message not in self.wrong_counts:
             self.wrong_counts.append(message)
+
+
+def call_counts(report: str) -> dict[str, int]:
+    """Leaves out the scheduler's events, which are listed among the functions."""
+    return {name.strip().removesuffix(" [partial]"): int(calls)
+            for calls, name in REPORT_ROW.findall(report) if not name.startswith("linux:")}
 
 
 def files(directory: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from bench.lab import REPORT_ROW, Lab, Tool, files
+from bench.lab import Lab, Tool, call_counts, files
 from bench.process import BenchError, Run, run
 from bench.table import Row, at_most, times_less
 from bench.workloads import Workload, Workloads
@@ -51,7 +51,7 @@ def send(lab: Lab, tool: Tool, workload: Workload) -> tuple[Run, int]:
         while tool == lab.uftrace and not (trace / "info").exists() and time.monotonic() < deadline:
             time.sleep(0.01)
     report = run([tool.path, "report", "--no-pager", "-d", str(trace)]).output
-    calls = {name.strip(): int(count) for count, name in REPORT_ROW.findall(report)}
+    calls = call_counts(report)
     if calls.get(workload.function) != workload.calls:
         lab.wrong_counts.append(f"{tool.name} --host, {workload}: {calls.get(workload.function)} "
                                 f"calls of {workload.function}, not {workload.calls}")

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from statistics import median
 
-from bench.lab import Lab, Trace
+from bench.lab import Lab
 from bench.process import BenchError, run
 from bench.table import Row, at_most, times_less, under
+from bench.turns import record, take_turns, untraced_ns
 from bench.workloads import Workload, Workloads
 
 PATCH_ALL = ("-P", ".")
@@ -22,27 +23,24 @@ class Plain(Workload):
         return super().command(hooks=False)
 
 
-def added_per_call(lab: Lab, traces: list[Trace]) -> list[float]:
-    workload = traces[0].workload
-    traced = lab.record(traces)
-    plain = lab.untraced(workload.command(hooks=False))
-    if workload.name == "fib":
-        return [median(each.ns_per_call for each in runs)
-                - median(each.ns_per_call for each in plain) for runs in traced]
-    return [(median(each.seconds for each in runs) - median(each.seconds for each in plain))
-            * 1e9 / lab.calls(trace) for trace, runs in zip(traces, traced)]
+def over_hooked(lab: Lab, workload: Workload, untraced: float) -> list[float]:
+    hooked, patched = ((each.ns - untraced) / each.calls for each in (
+        record(lab, workload), record(lab, Plain(*astuple(workload)), *PATCH_ALL)))
+    return [hooked, patched / hooked]
 
 
 def call_patched(lab: Lab, workloads: Workloads) -> Iterator[Row]:
-    for label, workload in (("fib", workloads.fib), ("Duktape", workloads.duktape)):
-        patched = lab.both(Plain(*astuple(workload)), *PATCH_ALL)
-        # uftrace's patches are measured on fib alone.
-        traces = [Trace(lab.callsight, workload), *patched[:1 + (label == "fib")]]
-        hooked, ours, *theirs = added_per_call(lab, traces)
-        if theirs:
-            yield Row(f"added per call, {label} with -P .", "ns", ours, theirs[0], times_less(3))
-        yield Row(f"patched call over a -pg one ({hooked:.1f} ns), {label}", "x", ours / hooked,
-                  None, at_most(1.2))
+    fib = workloads.fib
+    untraced = untraced_ns(lab, fib) / fib.calls
+    ours, theirs = (median(each.ns_per_call for each in runs) - untraced
+                    for runs in lab.record(lab.both(Plain(*astuple(fib)), *PATCH_ALL)))
+    yield Row("added per call, fib with -P .", "ns", ours, theirs, times_less(3))
+
+    for label, workload in (("fib", fib), ("Duktape", workloads.duktape)):
+        untraced = untraced_ns(lab, workload)
+        hooked, ratio = take_turns(lab, lambda: over_hooked(lab, workload, untraced))
+        yield Row(f"patched call over a -pg one ({hooked:.1f} ns), {label}", "x", ratio, None,
+                  at_most(1.2))
 
 
 def plan_node(lab: Lab, workloads: Workloads) -> Iterator[Row]:

@@ -33,7 +33,7 @@ def check_count(lab: Lab, runs: list[Probing], name: str, label: str) -> None:
 
 
 def added_row(label: str, both: tuple[list[Probing], list[Probing]]) -> Row:
-    ours, theirs = (median(each.added_ns for each in runs) / 1e3 for runs in both)
+    ours, theirs = (min(each.added_ns for each in runs) / 1e3 for runs in both)
     return Row(label, "us", ours, theirs, times_less(1))
 
 

@@ -3,15 +3,11 @@
 from collections.abc import Iterator
 
 from bench.export_rows import view_rows
-from bench.lab import REPORT_ROW, Lab, Trace
-from bench.process import Run, run_with_memory
+from bench.lab import Lab, Trace, call_counts
+from bench.process import run_with_memory
 from bench.table import Row
 from bench.value_rows import VALUES
 from bench.workloads import Workloads
-
-
-def calls(report: Run) -> dict[str, str]:
-    return {name.strip(): count for count, name in REPORT_ROW.findall(report.output)}
 
 
 def report(lab: Lab, workloads: Workloads) -> Iterator[Row]:
@@ -21,9 +17,9 @@ def report(lab: Lab, workloads: Workloads) -> Iterator[Row]:
         theirs = lab.report([trace])[0]
         command = [lab.callsight.path, *lab.reader(trace, "report")[1:]]
         ours = [run_with_memory(command) for _ in range(lab.runs)]
-        found, expected = calls(ours[-1]), calls(theirs[-1])
+        found, expected = call_counts(ours[-1].output), call_counts(theirs[-1].output)
         lab.wrong_counts += [
             f"report of {trace}: {found.get(name)} calls of {name}, and uftrace has {count}"
             for name, count in expected.items()
-            if found.get(name) != count and not name.startswith("linux:")]
+            if found.get(name) != count]
         yield from view_rows(f"report on uftrace's data, {label}", [ours, theirs], 10)
