@@ -10,8 +10,10 @@
 #include "base/log.h"
 #include "probe/kernel.h"
 
-// The open calls of all threads and fibers.
-enum { MOST_FRAMES = 1 << 18 };
+enum {
+	MOST_FRAMES = 1 << 18, // the open calls of all threads and fibers
+	LEAST_PIECES = 1 << 14, // so that a few rows have room for long names
+};
 
 extern const char probe_object[];
 extern const size_t probe_object_size;
@@ -49,7 +51,7 @@ static void size_maps(struct probe_program *program, const struct probe_plan *pl
 		size_t entries;
 	} sizes[] = {
 		{ "rows", options->max_rows },
-		{ "pieces", plan->points.count ? MAX(2 * options->max_rows, NAME_PIECES) : 1 },
+		{ "pieces", plan->points.count ? MAX(options->max_rows, LEAST_PIECES) : 1 },
 		{ "frames", frames },
 		{ "recursions", plan->config.mode == MODE_TIME ? frames : 1 },
 		{ "suspended", fibers },
