@@ -46,10 +46,11 @@ def literal(lines: list[str]) -> Iterator[str]:
     yield from (".fi", ".RE")
 
 
-def table(lines: list[str], resolve: Resolver) -> Iterator[str]:
+def table(lines: list[str], resolve: Resolver, follows_table: bool) -> Iterator[str]:
+    """A heading of bare words is left out, unless it parts two lists."""
     heading, _, *rows = ([inline(cell.strip().replace(r"\|", "|"), resolve)
                           for cell in CELL_END.split(line)[1:-1]] for line in lines)
-    if len(heading) == 2 and " " in "".join(heading):
+    if len(heading) == 2 and (follows_table or " " in "".join(heading)):
         yield from (".PP", line_of(": ".join(filter(None, heading))))
     for first, *cells in rows:
         yield from (".TP", line_of(first) or r"\&")
@@ -75,13 +76,14 @@ def blocks(markdown: str) -> Iterator[list[str]]:
 
 def convert(markdown: str, resolve: Resolver) -> Iterator[str]:
     """Every heading becomes that of a subsection."""
+    follows_table = False
     for lines in blocks(markdown):
         if lines[0].startswith("    "):
             yield from literal([line[4:] for line in lines])
         elif lines[0].startswith("#"):
             yield ".SS " + escape(lines[0].lstrip("# ").replace("`", ""))
         elif lines[0].startswith("|"):
-            yield from table(lines, resolve)
+            yield from table(lines, resolve, follows_table)
         elif ITEM.match(lines[0]):
             for item in re.split(rf"\n(?={ITEM.pattern.replace('(', '(?:')})", "\n".join(lines)):
                 mark, text = item.split(" ", 1)
@@ -89,3 +91,4 @@ def convert(markdown: str, resolve: Resolver) -> Iterator[str]:
                 yield line_of(inline(" ".join(text.split()), resolve))
         elif text := inline(" ".join(lines), resolve):
             yield from (".PP", line_of(text))
+        follows_table = lines[0].startswith("|")
