@@ -15,7 +15,7 @@ const struct command commands[] = {
 	{ "live", FOR_LIVE, command_live, "PROGRAM [ARGUMENT...]",
 	  "Record and replay, keeping no trace (the default)",
 	  "patch filter notrace depth time-filter auto-args kernel attach stream report record",
-	  { "-N 'std::' ./program", "--stream -D 2 ./server", "-a ruby app.rb" } },
+	  { "-N '^std::' ./program", "--stream -D 2 ./server", "-a ruby app.rb" } },
 	{ "report", FOR_REPORT, command_report, "",
 	  "Print counts and times for each function",
 	  "sort output-fields filter notrace task histogram diff fail-above compensate",
