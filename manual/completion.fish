@@ -3,7 +3,9 @@
 function __callsight_complete
     set -l words (commandline -opc)
     set -l word (commandline -ct)
-    set -l answers ($words[1] --complete $words[2..] (string unescape -- "$word"; or echo "$word") 2>/dev/null)
+    set -l program (string replace -r -- '^~/' '' $words[1]; and echo ~/)
+    set program (command -s -- "$program[2]$program[1]"); or return
+    set -l answers ($program --complete $words[2..] (string unescape -- "$word"; or echo "$word") 2>/dev/null)
     set -l option (string match -r -- '^--[^=]*=' "$word"; or echo)
     set -l path (string replace -r -- '^--[^=]*=' '' "$word")
 
@@ -13,7 +15,7 @@ function __callsight_complete
         case :directories
             printf "%s\n" "$option"(__fish_complete_directories "$path")
         case :programs
-            complete -C (string escape -- "$word" | string replace "''" '')
+            complete -C "$word"
         case '*'
             printf "%s\n" $answers
     end

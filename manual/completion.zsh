@@ -2,9 +2,9 @@
 # The command itself says what fits, so this knows none of its options.
 
 local -a answers described
-local answer
+local answer program=${${(Q)words[1]}/#\~\//$HOME/}
 
-answers=(${(f)"$(${words[1]} --complete "${(@Q)words[2,CURRENT-1]}" "${(Q)PREFIX}" 2>/dev/null)"})
+answers=(${(f)"$($program --complete "${(@Q)words[2,CURRENT-1]}" "${(Q)PREFIX}" 2>/dev/null)"})
 [[ $answers[1] != :* ]] || compset -P 1 '--[^=]#='
 case $answers[1] in
 :files) _files ;;

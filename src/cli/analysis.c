@@ -30,9 +30,7 @@ struct error *prepare_analysis(struct settings *settings, const char **directory
 		return error_hint(error_usage("%s has no use for '%s'", settings->command->name,
 					      settings->operands.items[0]),
 				  "to name a trace, write: -d %s", settings->operands.items[0]);
-	if (!settings->directory && persona->fallback_directory && access(*directory, F_OK) < 0 &&
-	    access(persona->fallback_directory, F_OK) == 0)
-		*directory = persona->fallback_directory;
+	*directory = settings->directory ?: persona_trace_to_read(persona);
 	return NULL;
 }
 

@@ -45,6 +45,7 @@ static const struct choices {
 	{ "match", 0, "regex glob" },
 	{ "protocol", 0, "callsight uftrace" },
 	{ "to", 0, "callsight uftrace" },
+	{ "watch", 0, "cpu" },
 };
 
 static const struct choices *find_choices(const char *option, unsigned bits)

@@ -1,5 +1,6 @@
 #include "cli/completion.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -12,7 +13,7 @@ struct completion {
 	const struct command *command;
 	const char *directory;
 	const struct option_row *option; // whose value the unfinished word is, or NULL
-	bool has_dashes, has_program;
+	bool has_dashes, has_program, records_first;
 	const char *word;
 	size_t kept; // so much of it is "--option="
 	struct output out;
@@ -22,6 +23,11 @@ static unsigned bits_of(const struct completion *completion)
 {
 	return command_bits(completion->command) ?:
 		       command_bits(command_find(completion->persona, "live"));
+}
+
+static bool runs_program(const struct completion *completion)
+{
+	return (bits_of(completion) & RECORDING) || completion->records_first;
 }
 
 static const struct option_row *find_option(const struct completion *completion, const char *name,
@@ -63,12 +69,15 @@ static void read_word(struct completion *completion, const char *word)
 		completion->has_program = true;
 	} else if (text_equal(word, "--")) {
 		completion->has_dashes = true;
+	} else if (text_equal(word, "--record")) {
+		completion->records_first = true;
 	} else if (*word == '-') {
 		completion->option = read_option(completion, word, &value);
 	} else if (!completion->command && command_find(completion->persona, word)) {
 		completion->command = command_find(completion->persona, word);
 	} else {
-		completion->has_program = bits_of(completion) & RECORDING;
+		completion->has_program = runs_program(completion) ||
+					  (bits_of(completion) & FOR_SCRIPT);
 	}
 	if (completion->option && value && text_equal(completion->option->name, "data"))
 		completion->directory = value;
@@ -76,19 +85,32 @@ static void read_word(struct completion *completion, const char *word)
 		completion->option = NULL;
 }
 
-static void offer(struct completion *completion, const char *word, const char *meaning)
+// Returns whether it fits.
+static bool offer(struct completion *completion, const char *word, const char *meaning)
 {
-	if (text_starts_with(word, completion->word + completion->kept))
-		output_printf(&completion->out, "%.*s%s\t%.*s\n", (int)completion->kept,
-			      completion->word, word, (int)strcspn(meaning, "\n"), meaning);
+	if (!text_starts_with(word, completion->word + completion->kept))
+		return false;
+	output_printf(&completion->out, "%.*s%s\t%.*s\n", (int)completion->kept, completion->word,
+		      word, (int)strcspn(meaning, "\n"), meaning);
+	return true;
+}
+
+// The shell has not yet expanded a tilde.
+static char *trace_of(const struct completion *completion)
+{
+	const char *path = completion->directory ?: persona_trace_to_read(completion->persona);
+	const char *home = getenv("HOME");
+
+	return home && text_starts_with(path, "~/") ? xasprintf("%s%s", home, path + 1) :
+						      xstrdup(path);
 }
 
 static void offer_functions(struct completion *completion)
 {
 	_cleanup_selection_ struct selection selection = {};
-	struct error *err = selection_init(&selection,
-					   completion->directory ?: completion->persona->directory,
-					   &(struct selection_options){ .quiet = true });
+	_cleanup_free_ char *trace = trace_of(completion);
+	struct error *err =
+		selection_init(&selection, trace, &(struct selection_options){ .quiet = true });
 	_cleanup_free_ uint32_t *namesakes = err ? NULL : selection_namesakes(&selection);
 
 	for (size_t id = 1; namesakes && id < selection.trace->catalog.functions.count; id++) {
@@ -125,9 +147,9 @@ static void offer_values(struct completion *completion)
 	const struct option_row *option = completion->option;
 	_cleanup_strings_ struct strings words = {};
 
-	if (strchr(option->value, '|'))
-		text_split(option->value, "|", &words);
 	list_choices(option->name, bits_of(completion), &words);
+	if (!words.count && strchr(option->value, '|'))
+		text_split(option->value, "|", &words);
 	array_for_each(word, &words)
 		offer(completion, *word, "");
 	if (text_starts_with(option->value, "FUNC"))
@@ -152,22 +174,33 @@ static void offer_options(struct completion *completion)
 	}
 }
 
+// Returns whether any fits.
+static bool offer_commands(struct completion *completion)
+{
+	bool any = false;
+
+	for (const struct command *command = commands; command->name; command++) {
+		if (command_find(completion->persona, command->name))
+			any |= offer(completion, command->name, command->summary);
+	}
+	return any;
+}
+
 static void offer_operands(struct completion *completion)
 {
-	const struct command *chosen = completion->command;
+	const char *operands = completion->command ? completion->command->operands : "";
+	bool may_be_pid = !*completion->word || isdigit((unsigned char)*completion->word);
 
-	if (!chosen && !strchr(completion->word, '/')) {
-		for (const struct command *command = commands; command->name; command++) {
-			if (command_find(completion->persona, command->name))
-				offer(completion, command->name, command->summary);
-		}
-	} else if (!chosen || (chosen->bit & RECORDING)) {
-		output_string(&completion->out, ":programs\n");
-	} else if (strstr(chosen->operands, "PID")) {
+	if (!completion->command && offer_commands(completion))
+		return;
+	if (strstr(operands, "PID") && may_be_pid)
 		offer_processes(completion);
-	} else if (strstr(chosen->operands, "FUNC")) {
+	else if (runs_program(completion) || strstr(operands, "PROGRAM"))
+		output_string(&completion->out, ":programs\n");
+	else if (strstr(operands, "ARGUMENT"))
+		output_string(&completion->out, ":files\n");
+	else if (strstr(operands, "FUNC"))
 		offer_functions(completion);
-	}
 }
 
 struct error *completion_print(const struct persona *persona, char **words)

@@ -1,6 +1,7 @@
 #include "cli/persona.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -71,6 +72,15 @@ const struct persona *persona_for(const char *invoked_as)
 	const char *name = path_name(invoked_as);
 
 	return text_equal(name, uftrace.name) ? &uftrace : persona_of_bcc(name) ?: &callsight;
+}
+
+const char *persona_trace_to_read(const struct persona *persona)
+{
+	const char *fallback = persona->fallback_directory;
+
+	if (fallback && access(persona->directory, F_OK) < 0 && access(fallback, F_OK) == 0)
+		return fallback;
+	return persona->directory;
 }
 
 const char *persona_name_for_commands(const struct persona *persona)

@@ -23,5 +23,7 @@ struct persona {
 };
 
 const struct persona *persona_for(const char *invoked_as);
+// The trace to read when none is named.
+const char *persona_trace_to_read(const struct persona *persona);
 // For advice that names a command, which bcc's names do not take.
 const char *persona_name_for_commands(const struct persona *persona);

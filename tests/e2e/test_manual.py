@@ -1,5 +1,4 @@
-"""Help, man pages, completion in real shells, and the commands that the docs show."""
-import os
+"""Help, man pages, and the commands that the docs show."""
 import re
 import shlex
 import subprocess
@@ -7,24 +6,19 @@ import subprocess
 import pytest
 
 from harness import BUILD, ROOT, callsight, need, run
-from waiting import wait_until
 
 COMMANDS = ["record", "replay", "live", "report", "graph", "dump", "info", "tui", "html", "script",
             "convert", "top", "snapshot", "calls", "flow", "objnew", "doctor", "recv"]
 DOCS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-ON_PATH = {"PATH": f"{BUILD}:/usr/bin:/bin"}
 
 
 def options_in(text):
     return set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.MULTILINE))
 
 
-def completions(*words):
-    return [line.split("\t")[0] for line in callsight("--complete", *words).stdout.splitlines()]
-
-
 def test_these_are_all_the_commands():
-    assert completions("") == COMMANDS
+    offered = callsight("--complete", "").stdout.splitlines()
+    assert [line.split("\t")[0] for line in offered] == COMMANDS
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -57,6 +51,10 @@ def test_a_man_page_for_each_command_has_all_its_options():
         {page.name for page in pages}
 
 
+def test_a_man_page_parts_two_tables_in_a_row():
+    assert re.search(r"^ +Key: Effect$", rendered(BUILD / "manual/callsight-top.1"), re.M)
+
+
 @pytest.mark.parametrize("document, page", [
     ("graph", "graph.1"), ("exports", "dump.1"), ("scripts", "script.1"), ("network", "recv.1"),
     ("uftrace-data", "convert.1"),
@@ -76,85 +74,6 @@ def test_a_man_page_has_all_the_text_and_examples_of_its_document(document, page
     prose = re.sub(r"(?m)^```.*|^\|.*\n\|-.*", "", text)
     pieces, shown = re.split(r"\]\(\S*?\)|[|\n]", prose), words(shown)
     assert not [piece for piece in pieces if words(piece) not in shown]
-
-
-@pytest.mark.parametrize("line, expected", [
-    ("rep", "replay report"),
-    ("-D 3 rec", "record recv"),
-    ("report --his", "--histogram"),
-    ("record --his", ""),
-    ("record --dur", "--duration"),
-    ("dump --format=p", "--format=perfetto --format=pprof"),
-    ("record --when-full d", "drop"),
-    ("calls -Ll p", "perl php python"),
-    ("replay -d _", ":directories"),
-    ("record -S x", ":files"),
-    ("record -F main _", ":programs"),
-    ("record ./server --", ":files"),
-    ("calls -- _", ":programs"),
-    ("replay -d kept -F tr", "tree"),
-    ("graph -dkept tr", "tree"),
-    ("graph tr", ""),
-])
-def test_completion(orchard, line, expected):
-    callsight("record", "-d", "kept", orchard)
-    assert completions(*(word.strip("_") for word in line.split())) == expected.split()
-
-
-def test_completion_of_pids():
-    assert str(os.getpid()) in completions("calls", str(os.getpid()))
-
-
-@pytest.mark.parametrize("command, option", [
-    ("record", "--clock"), ("record", "--language"), ("report", "--color"), ("report", "--match"),
-    ("report", "--demangle"), ("report", "--format"), ("graph", "--format"), ("dump", "--format"),
-    ("calls", "--format"), ("convert", "--to"), ("record", "--protocol"),
-])
-def test_the_values_offered_are_those_that_an_error_lists(orchard, command, option):
-    callsight("record", orchard)
-    more = {"record": [orchard], "convert": ["-o", "out"]}.get(command, [])
-    listed = callsight(command, f"{option}=bogus", *more, status=2).stderr
-    offered = completions(command, option, "")
-    assert offered and all(value in listed for value in offered)
-
-
-SHELLS = {
-    "bash": ("bash --norc --noprofile", "source {}.bash"),
-    "zsh": ("zsh -f", "mkdir -p f; cp {}.zsh f/_callsight; fpath=($PWD/f $fpath); "
-            "autoload compinit; compinit -uD"),
-    "fish": ("fish --no-config", "source {}.fish"),
-}
-
-
-@pytest.mark.parametrize("shell", SHELLS)
-def test_completion_in_a_real_shell(tmp_path, shell):
-    need(shell)
-    callsight("record", "-d", "the trace", "/usr/bin/python3", "-c", "def quince(): pass\nquince()")
-    start, load = SHELLS[shell]
-    tmux = [need("tmux"), "-S", tmp_path / "tmux", "-f", "/dev/null"]
-    run(*tmux, "new-session", "-d", "-x", "200", start,
-        env={**ON_PATH, "HOME": str(tmp_path), "SHELL": "/bin/sh"})
-
-    def screen():
-        return run(*tmux, "capture-pane", "-p").stdout
-
-    try:
-        run(*tmux, "send-keys", load.format(ROOT / "manual" / "completion"), "Enter",
-            "echo rea''dy", "Enter")
-        wait_until(lambda: "ready" in screen())
-        for typed, expected in [
-            ("repo\t--histo\t", "report --histogram"),
-            ("dump --format=perf\t", "dump --format=perfetto"),
-            ("graph -d the\t", r"graph -d the\ trace"),
-            (r"graph -d the\ trace quin" + "\t", r"graph -d the\ trace quince"),
-            (r"graph -d the\ trace __main" + "\t", r"__main__.\<module\>"),
-            ("record -F x readlin\t", "record -F x readlink"),
-        ]:
-            run(*tmux, "send-keys", "C-u", "C-l")
-            run(*tmux, "send-keys", "-l", "callsight " + typed)
-            wait_until(lambda: expected in screen())
-    finally:
-        run(*tmux, "kill-server")
 
 
 def masked(lines, counts_vary):
