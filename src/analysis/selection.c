@@ -238,6 +238,8 @@ static struct error *prepare_rules(struct selection *selection,
 
 	sieve_rules_update(&selection->rules);
 	sieve_rules_set_origin(&selection->rules, selection->trace->origin);
+	selection->time_zero = options->kernel.full ? selection->trace->earliest :
+						      selection->trace->origin;
 	selection->rules.backtraces = options->cosmetic;
 	if (!options->quiet)
 		sieve_rules_warn_unmatched(&selection->rules);

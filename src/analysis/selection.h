@@ -46,6 +46,7 @@ struct selection {
 	bool is_filtered; // an option of the user's leaves calls out
 	bool sieved; // false if every event passes unchanged
 	bool *streams; // which are selected
+	uint64_t time_zero; // of a timeline: no call that is shown begins before it
 	bool source_lines, library_names;
 	const struct selection_options *options; // if it grows
 	size_t property_count, type_count; // that it has seen

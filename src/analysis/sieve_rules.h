@@ -27,7 +27,7 @@ struct sieve_rules {
 	struct filters *filters;
 	ARRAY(struct treatment) treatments; // by function
 	struct kernel_rules kernel;
-	uint64_t origin; // the time of the first event, or 0
+	uint64_t origin; // the time of the first call, or 0
 	uint64_t start, stop; // the window, on the trace's clock
 	// When other streams turned tracing on and off. A recorder's streams carry these as marks.
 	struct events switches;
@@ -44,6 +44,6 @@ void sieve_rules_deinit(struct sieve_rules *rules);
 
 // Matches the filters against the functions that the catalog has gained.
 void sieve_rules_update(struct sieve_rules *rules);
-// Places the time range, given the time of the trace's first event.
+// Places the time range, given the time of the trace's first call.
 void sieve_rules_set_origin(struct sieve_rules *rules, uint64_t origin);
 void sieve_rules_warn_unmatched(const struct sieve_rules *rules);

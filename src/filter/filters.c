@@ -170,7 +170,7 @@ void filters_deinit(struct filters *filters)
 	strings_deinit(&filters->passed_over);
 }
 
-// With a unit, a time counts from the first event. Without, it is a timestamp in seconds.
+// With a unit, a time counts from the first call. Without, it is a timestamp in seconds.
 static struct error *parse_bound(const char *text, struct time_bound *bound)
 {
 	*bound = (struct time_bound){ .set = *text, .elapsed = text[strspn(text, "0123456789.")] };

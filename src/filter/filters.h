@@ -16,7 +16,7 @@ struct rule_text {
 
 struct time_bound {
 	bool set;
-	bool elapsed; // counts from the trace's first event, not on its clock
+	bool elapsed; // counts from the trace's first call, not on its clock
 	uint64_t time;
 };
 

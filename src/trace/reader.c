@@ -224,25 +224,31 @@ struct trace *trace_create_empty(const char *path)
 }
 
 // The recorder's counts even if a filter left that call out, but not once the start is dropped.
-static void find_origin(struct trace *trace)
+// uftrace counts from any event.
+static void find_origin(struct trace *trace, bool is_uftraces)
 {
-	if (!catalog_text(&trace->catalog, "horizon"))
-		trace->origin = catalog_number(&trace->catalog, "origin") ?: UINT64_MAX;
+	uint64_t first_call = catalog_text(&trace->catalog, "horizon") ?
+				      0 :
+				      catalog_number(&trace->catalog, "origin");
+
+	trace->earliest = first_call ?: UINT64_MAX;
 	for (size_t i = 0; i < trace->catalog.streams.count; i++) {
 		if (trace->extents[i].chunks)
-			trace->origin = MIN(trace->origin, trace->extents[i].first_time);
+			trace->earliest = MIN(trace->earliest, trace->extents[i].first_time);
 	}
+	trace->origin = first_call && !is_uftraces ? first_call : trace->earliest;
 }
 
 struct error *trace_open_for(const char *path, bool needs_values, struct trace **ret)
 {
 	_cleanup_trace_ struct trace *trace = trace_create_empty(path);
-	struct error *err = holds_uftrace_data(path) ? open_uftrace_data(trace, needs_values) :
-						       open_own_files(trace);
+	bool is_uftraces = holds_uftrace_data(path);
+	struct error *err = is_uftraces ? open_uftrace_data(trace, needs_values) :
+					  open_own_files(trace);
 
 	if (err)
 		return error_as(ERROR_NO_DATA, err);
-	find_origin(trace);
+	find_origin(trace, is_uftraces);
 	log_debug(LOG_SESSION, 1, "%s: %zu streams, %zu functions, %" PRIu64 " chunks", path,
 		  trace->catalog.streams.count, trace->catalog.functions.count - 1,
 		  trace->chunk_count);

@@ -21,7 +21,8 @@ struct trace {
 	struct catalog catalog;
 	struct stream_extent *extents; // one for each stream
 	uint64_t chunk_count;
-	uint64_t origin; // the time that `elapsed` counts from
+	uint64_t origin; // the time that `elapsed` and -r count from
+	uint64_t earliest; // the origin, or the time of an event of the kernel's before it
 
 	int events_fd, index_fd;
 	uint64_t events_size;

@@ -41,6 +41,17 @@ def test_a_time_namespace_shifts_both_clocks(visits):
     assert paths()["main", "nap", "usleep", SLEEP] == 1
 
 
+def test_times_count_from_the_first_call_and_not_from_the_exec(visits):
+    record(visits)
+    lines = callsight("replay", "--event-full", "-f", "elapsed").stdout.splitlines()[1:]
+    calls = [line for line in lines if "linux:" not in line]
+    assert "linux:task-name" in lines[0] and re.match(r" *(0\.000 us )?\| __monstartup", calls[0])
+    profile, *_ = json.loads(callsight("dump", "--format=speedscope").stdout)["profiles"]
+    assert profile["events"][0]["at"] == 0
+    assert "__monstartup" in callsight("replay", "-r", "~1ns").stdout
+    assert "__monstartup" in callsight("live", "-r", "~1ns", visits, env=WITH_EVENTS).stdout
+
+
 def test_estimated_returns_leave_a_sleep_whole(visits):
     record("-e", visits, "naps", 3)
     assert counts()[SLEEP] >= 3 and counts()["step"] == 60000

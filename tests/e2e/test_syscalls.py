@@ -1,4 +1,5 @@
 """System calls as kernel frames, tracepoints and SDT probes, on this machine's own kernel."""
+import json
 import os
 import re
 import signal
@@ -58,6 +59,14 @@ def test_k_falls_back_and_says_so(visits):
     assert "system calls in place of kernel functions" in result.stderr
     assert "sys_getppid();" in result.stdout
     assert Path("/proc/self/mounts").read_text().count("tracefs") == mounts
+
+
+def test_a_timeline_has_room_for_what_precedes_the_first_call(visits):
+    callsight("record", "--syscalls", visits)
+    file = json.loads(callsight("dump", "--format=speedscope", "--kernel-full").stdout)
+    opened, closed, *_ = file["profiles"][0]["events"]
+    assert file["shared"]["frames"][opened["frame"]]["name"].startswith("sys_")
+    assert opened["at"] < closed["at"]
 
 
 def test_what_is_outside_every_call_is_shown_if_asked_for(visits):

@@ -48,8 +48,8 @@ static void print_profile(struct speedscope *speedscope, const struct thread_sum
 		for (struct step step; likely(!dump->out->failure) && walk_next(walk, &step);) {
 			if (!step_has_call(&step))
 				continue;
-			time = MAX(time, subtract_or_zero(step.event->time,
-							  dump->selection->trace->origin));
+			time = MAX(time,
+				   subtract_or_zero(step.event->time, dump->selection->time_zero));
 			if (unlikely(!begun))
 				begin_profile(speedscope, thread, time);
 

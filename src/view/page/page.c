@@ -50,7 +50,7 @@ static void put_numbers(struct output *out, bool is_first, const uint64_t *numbe
 
 static uint64_t elapsed(const struct page *page, uint64_t time)
 {
-	return subtract_or_zero(time, page->selection->trace->origin);
+	return subtract_or_zero(time, page->selection->time_zero);
 }
 
 static void put_facts(const struct page *page)
