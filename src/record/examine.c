@@ -104,7 +104,8 @@ static void examine_kernel_events(struct findings *findings)
 		const char *means;
 	} sources[] = {
 		{ "scheduler events", check_scheduler_events, "perf_event_open is allowed" },
-		{ "--syscalls, -E", check_tracepoints, "tracepoints can be opened" },
+		{ "--syscalls", check_tracepoints, "tracepoints can be opened" },
+		{ "-E EVENT@kernel", check_tracepoints, "tracepoints can be opened" },
 		{ "kernel functions, -k", check_function_graph, "the kernel has function_graph" },
 	};
 

@@ -152,4 +152,6 @@ def test_doctor_sees_the_libraries_beside_one_that_is_missing(stage):
 def test_doctor_on_the_machine(stage):
     text = callsight("doctor").stdout
     assert re.search(r"calls, flow, objnew +yes", text)
+    # SDT probes need no tracepoint, so the verdict on those is not for all of -E.
+    assert re.search(r"^  --syscalls +(yes|no) (?s:.*)^  -E EVENT@kernel +\1 ", text, re.M)
     assert re.findall(r"^/.*: (\w+)$", text, re.M) == "Java Perl PHP Python Ruby Tcl".split()
