@@ -152,6 +152,8 @@ def test_only_the_time_in_a_range_counts():
     found = nodes("-r", "1.0000025~1.0000055")
     assert found["sample", "main"] == (1, "    3.000 us")
     assert found["sample", "main", "f"] == (4, "    3.000 us")
+    # No call begins or returns in this one.
+    assert "has no calls" in callsight("graph", "-r", "1.0000022~1.0000028").stderr
 
 
 def test_each_program_has_a_graph_and_each_task_a_place(build, orchard):
