@@ -11,6 +11,19 @@
 #include "record/attach/ways.h"
 #include "view/flow.h"
 
+static struct error *not_a_pid(const char *word)
+{
+	struct error *err = error_usage("'%s' is not a pid", word);
+
+	// bcc's man pages put the language there.
+	for (const struct language *const *each = languages; *each; each++) {
+		if (text_equal((*each)->name, word))
+			err = error_hint(err, "to name the language, write: -l %s", word);
+	}
+	err = error_hint(err, "`pgrep -a NAME` lists the pids of a program");
+	return error_hint(err, "to run a command, put -- before it");
+}
+
 static bool is_number(const char *word)
 {
 	return word && *word && !word[strspn(word, "0123456789")];
@@ -39,9 +52,7 @@ static struct error *parse_operands(struct settings *settings, uint64_t *interva
 
 	if (err) {
 		error_free(err);
-		return error_hint(error_hint(error_usage("'%s' is not a pid", words[0]),
-					     "`pgrep -a NAME` lists the pids of a program"),
-				  "to run a command, put -- before it");
+		return not_a_pid(words[0]);
 	}
 	if (own > most)
 		return error_hint(error_usage("there is no use for '%s'", words[most]), "write: %s",

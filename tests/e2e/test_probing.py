@@ -280,6 +280,7 @@ def test_a_kernel_without_bpf(stage, build, wrapper, remedy):
 @pytest.mark.parametrize("line, message", [
     ("calls", "no process is named"),
     ("calls python3", "'python3' is not a pid"),
+    ("flow ruby PID", "write: -l ruby"),
     ("calls 0", "is not a pid"),
     ("calls PID soon", "INTERVAL"),
     ("calls --repeat PID", "--repeat needs an INTERVAL"),
