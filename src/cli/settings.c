@@ -105,12 +105,13 @@ static struct error *take_option(struct parser *parser, struct given_option give
 	return NULL;
 }
 
-// bcc's commands give one letter different meanings, so each knows only its own options.
+// bcc's commands give one letter different meanings, so each knows only its own options. A row with
+// no setter is only help.
 static bool is_known(const struct parser *parser, const struct option_row *row)
 {
 	const struct command *command = parser->settings->command;
 
-	return options_of(command) == option_rows || (row->commands & command->bit);
+	return row->set && (options_of(command) == option_rows || (row->commands & command->bit));
 }
 
 // As with getopt_long(), a prefix that fits one option alone will do.
