@@ -68,7 +68,9 @@ struct error *kernel_explain(struct error *err, int number)
 		return error_hint(err, "a security module or the verifier objected; -v shows what "
 				       "the kernel said");
 	if (number == ENOMEM || number == E2BIG)
-		return error_hint(err, "give a smaller --max-rows or --buffer");
+		return error_hint(
+			err,
+			"give a smaller --max-rows or --buffer; -v shows what the kernel said");
 	if (access(BTF_FILE, F_OK) < 0)
 		return error_hint(err,
 				  "%s is missing: boot a kernel that has CONFIG_DEBUG_INFO_BTF",

@@ -1,4 +1,4 @@
-"""The by-pid commands in a guest with Debian's kernel, which has another verifier and no
+"""The by-pid commands in guests with Debian's kernels. Each has another verifier, and 6.1 has no
 uprobe_multi. The program is verified anew for each language and mode, so each is run."""
 import re
 import shutil
@@ -66,8 +66,9 @@ def check_probing(cases, run_script):
 
 
 @pytest.mark.slow
-def test_every_language_and_mode(build):
-    kernel = built("older_kernel")
+@pytest.mark.parametrize("guest", ["older_kernel", "newer_kernel"])
+def test_every_language_and_mode(build, guest):
+    kernel = built(guest)
     shutil.copytree(java_classes(build.cache), "java")
     for program in CALLSIGHT, build("running/allocations.cpp", "-O2"):
         shutil.copy(program, ".")

@@ -8,13 +8,13 @@ enum { INLINE_WORDS = 10 };
 struct hashing {
 	struct thread *thread;
 	__u64 hash;
-	__u64 at, left;
+	__u64 start, length;
 };
 
 // Returns whether the text has ended.
-static __always_inline bool hash_word(struct hashing *hashing)
+static __always_inline bool hash_word(struct hashing *hashing, __u64 index)
 {
-	__u64 at = hashing->at, left = hashing->left;
+	__u64 at = hashing->start + index * 8, left = hashing->length - index * 8;
 
 	opaque(at);
 	if (!left || at > sizeof(hashing->thread->text) - 8)
@@ -27,36 +27,39 @@ static __always_inline bool hash_word(struct hashing *hashing)
 		return true;
 	}
 	hashing->hash = hash_step(hashing->hash, word);
-	hashing->at += 8;
-	hashing->left -= 8;
 	return false;
 }
 
+// From Linux 6.7 on, a callback is verified until its states repeat. So it must keep no offset that
+// grows, and goes by its index.
 static long hash_further(__u32 index, struct hashing *hashing)
 {
-	return hash_word(hashing);
-}
-
-// Where returns are guarded against speculation, a call costs more than hashing a word does. So the
-// words of an ordinary name take none.
-static __always_inline __u64 hash_text(struct thread *thread, __u64 start, __u64 length)
-{
-	struct hashing hashing = { thread, config.seed + length, start, length };
-
-#pragma unroll
-	for (int i = 0; i < INLINE_WORDS; i++) {
-		if (hash_word(&hashing))
-			return hashing.hash;
-	}
-	bpf_loop(sizeof(thread->text) / 8, hash_further, &hashing, 0);
-	return hashing.hash;
+	return hash_word(hashing, index);
 }
 
 // The kernel verifies a global function once, however many paths lead to it. It then assumes that
 // a pointer may be NULL.
-__noinline __u64 hash_prefix(struct thread *thread, __u64 start, __u64 length)
+__noinline __u64 hash_rest(struct thread *thread, __u64 hash, __u64 start, __u64 length)
 {
-	return thread ? hash_text(thread, start, length) : 0;
+	struct hashing hashing = { thread, hash, start, length };
+
+	if (thread)
+		bpf_loop(sizeof(thread->text) / 8, hash_further, &hashing, 0);
+	return hashing.hash;
+}
+
+// Where returns are guarded against speculation, a call costs more than hashing a word does. So the
+// words of an ordinary name take none.
+static __always_inline __u64 hash_name(struct thread *thread, __u64 length)
+{
+	struct hashing hashing = { thread, config.seed + length, 0, length };
+
+#pragma unroll
+	for (int i = 0; i < INLINE_WORDS; i++) {
+		if (hash_word(&hashing, i))
+			return hashing.hash;
+	}
+	return hash_rest(thread, hashing.hash, INLINE_WORDS * 8, length - INLINE_WORDS * 8);
 }
 
 // Copies one byte more than the limit, which shows that a name was cut. A negative `length` means
@@ -107,14 +110,15 @@ __noinline __u64 read_name(struct thread *thread, __u64 class, __s64 class_lengt
 		fall_short(SHORT_UNREADABLE, 1);
 	thread->class_length = first;
 	thread->method_length = second;
-	return hash_text(thread, 0, first + 1 + second) | KEY_NAME;
+	return hash_name(thread, first + 1 + second) | KEY_NAME;
 }
 
 static __always_inline bool has_prefix(struct thread *thread, __u64 start, __u64 length,
 				       const volatile struct prefix *prefix)
 {
-	return !prefix->length || (length >= prefix->length &&
-				   hash_prefix(thread, start, prefix->length) == prefix->hash);
+	return !prefix->length ||
+	       (length >= prefix->length && hash_rest(thread, config.seed + prefix->length, start,
+						      prefix->length) == prefix->hash);
 }
 
 static __always_inline bool is_selected(struct thread *thread)

@@ -39,7 +39,7 @@ __noinline __u64 tcl_read_name(struct thread *thread, __u64 frame, __u64 word)
 	length += 2 + name_length;
 	thread->class_length = 0;
 	thread->method_length = length > NAME_LIMIT ? NAME_LIMIT + 1 : length;
-	return hash_text(thread, 0, 1 + thread->method_length) | KEY_NAME;
+	return hash_name(thread, 1 + thread->method_length) | KEY_NAME;
 }
 
 // Frames are also popped for `namespace eval` and the like.
