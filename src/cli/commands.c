@@ -43,7 +43,7 @@ const struct command commands[] = {
 	{ "script", FOR_SCRIPT, command_script, "-S FILE [ARGUMENT...]",
 	  "Run a Python or Lua script over a trace",
 	  "script data filter notrace time-filter record",
-	  { "-S slowest.py -F handle_request", "-S count.lua --record ./server" } },
+	  { "-S check.py -F handle_request", "-S count.lua --record ./server" } },
 	{ "convert", FOR_CONVERT, command_convert, "--to=FORMAT -o DIR",
 	  "Write a trace in uftrace's format, or one of uftrace's in ours",
 	  "to data output-file compress",
