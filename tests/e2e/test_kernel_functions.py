@@ -106,7 +106,7 @@ def test_more_levels_up_to_a_crash():
     assert [path for path in paths("-d", "deep")
             if path[-2:] == ("hrtimer_nanosleep", "do_nanosleep") and "usleep" in path]
     assert not [name for name in counts("-d", "deep") if name.startswith("irq_")]
-    shallow = counts("-d", "deep", "-K", 1)
+    shallow = counts("-d", "deep", "--kernel-depth=1")
     assert "__x64_sys_clock_nanosleep" in shallow and "hrtimer_nanosleep" not in shallow
     assert "Segmentation fault" in text("deep.said") and "touch" in text("deep.said")
 
