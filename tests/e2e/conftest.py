@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,11 @@ from terminals import Screen
 
 # Where a thread is pre-empted differs from run to run. The tests of those events unset this.
 os.environ["CALLSIGHT_NO_EVENT"] = "1"
+
+# A shell's background job ignores these, and so would every process that a test starts.
+for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

@@ -79,6 +79,11 @@ def rust_hooks(rustc="rustc"):
     return ["-Zinstrument-mcount", *(["-Cpasses=ee-instrument<post-inline>"] if old else [])]
 
 
+def is_sanitized():
+    """AddressSanitizer holds on to freed memory, so callsight's size then says nothing."""
+    return b"__asan_init" in CALLSIGHT.read_bytes()
+
+
 def callsight(*arguments, **options):
     return run(CALLSIGHT, *arguments, **options)
 

@@ -15,7 +15,8 @@ from xml.etree import ElementTree
 import pytest
 
 import trace_files
-from harness import CALLSIGHT, as_uftrace, callsight, counts, debian_uftrace, events, table
+from harness import (CALLSIGHT, as_uftrace, callsight, counts, debian_uftrace, events, is_sanitized,
+                     table)
 from made_traces import HOSTILE, call, write_calls, write_hostile_names, write_values
 from recording import workload
 from test_scale import peak_megabytes
@@ -287,8 +288,7 @@ def test_memory_does_not_follow_the_calls(build, step):
     peaks = [peak_megabytes(*line.split()) for line in [
         *(f"dump --format={name}" for name in FORMATS), "graph", "graph -D 99", "replay --fold",
         "replay --slowest 5 work"]]
-    # AddressSanitizer holds on to freed memory.
-    assert b"__asan_init" in CALLSIGHT.read_bytes() or max(peaks) < 40
+    assert is_sanitized() or max(peaks) < 40
 
 
 def test_mistakes_destroy_nothing(orchard):

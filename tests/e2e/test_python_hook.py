@@ -173,7 +173,8 @@ def test_a_python_that_is_loaded_late_is_told_of_with_a_remedy_that_works(build)
     library = f"{folder}/lib{name.removeprefix('-l')}.so"
     command = ["record", "--language=python", build("python/late_host.c"), library]
     assert f"LD_PRELOAD={library}\n" in callsight(*command).stderr
-    assert not callsight(*command, env={"LD_PRELOAD": library}).stderr
+    remedy = {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    assert not callsight(*command, env=remedy).stderr
     assert counts()["greet"] == 1
 
 

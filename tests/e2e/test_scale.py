@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import trace_files
-from harness import BUILD, CALLSIGHT, callsight, counts, need_namespace, run, table
+from harness import CALLSIGHT, callsight, counts, is_sanitized, need_namespace, run, table
 from recording import workload
 
 # Any filter makes the report read each thread's events in order.
@@ -54,8 +54,7 @@ def test_counts_are_exact_in_bounded_memory(build, step, tasks, expected):
     assert_reports_agree()
     if tasks:
         assert re.search(rf"number of tasks +: {tasks}\n", callsight("info").stdout)
-    # AddressSanitizer holds on to freed memory.
-    if b"__asan_init" not in (BUILD / "callsight").read_bytes():
+    if not is_sanitized():
         assert max(peaks) < 128
 
 

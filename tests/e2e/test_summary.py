@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, callsight, counts, table
+from harness import ROOT, callsight, counts, is_sanitized, table
 from kernel_lab import WITH_EVENTS, need_scheduler
 from service import Service, serve, service, size_of
 from waiting import wait_until
@@ -142,6 +142,8 @@ def test_options_for_events_are_refused(orchard, option):
 
 @pytest.mark.slow
 def test_processes_that_are_gone_take_no_memory(build, monkeypatch):
+    if is_sanitized():
+        pytest.skip("a sanitizer keeps the memory that is freed")
     need_scheduler()
     for name, value in WITH_EVENTS.items():
         monkeypatch.setenv(name, value)

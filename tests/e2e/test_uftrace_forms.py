@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CALLSIGHT, as_uftrace, callsight, counts, events, graph, run, table
+from harness import as_uftrace, callsight, counts, events, graph, is_sanitized, run, table
 from uftrace_files import ENTRY, EVENT, EXIT, LOST, Directory
 from uftrace_peer import assert_same_text
 
@@ -236,7 +236,7 @@ def test_memory_does_not_grow_with_the_trace():
         resource.setrlimit(resource.RLIMIT_DATA, (16 << 20,) * 2)
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
-    if "libasan" in run("ldd", CALLSIGHT).stdout:
+    if is_sanitized():
         pytest.skip("a sanitizer needs memory of its own")
     text = callsight("report", "-f", "call", preexec_fn=limit).stdout
     assert f"{count}  work" in text and f"{count}  linux:schedule" in text
