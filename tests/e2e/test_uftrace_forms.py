@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import as_uftrace, callsight, counts, events, graph, is_sanitized, run, table
+from harness import as_uftrace, callsight, counts, events, graph, is_sanitized, table
 from uftrace_files import ENTRY, EVENT, EXIT, LOST, Directory
 from uftrace_peer import assert_same_text
 
