@@ -12,14 +12,26 @@ enum { LONGEST_REGEX = 4096, MOST_REPETITIONS = 1000, LONGEST_SEARCHED = 256 };
 static bool is_too_complex(const char *text)
 {
 	uint64_t product = 1;
+	// How many repetitions lie on each other: in the last item, and at most in each open group.
+	uint16_t height = 0, heights[LONGEST_REGEX + 1] = {}, *group = heights;
 
+	if (strlen(text) > LONGEST_REGEX)
+		return true;
 	for (const char *at = text; *at && product <= MOST_REPETITIONS; at++) {
 		if (*at == '{' || (*at == ',' && isdigit((unsigned char)at[1])))
 			product *= MIN(strtoull(at + 1, NULL, 10), MOST_REPETITIONS + 1) ?: 1;
+		if (*at == '(')
+			*++group = 0;
+		if (*at == ')' && group > heights)
+			height = *group--;
+		else
+			height = strchr("+*?", *at) ? height + 1 : 0;
+		*group = MAX(*group, height);
+		// After an anchor, the time grows far faster than the doubling that each causes.
 		if (at > text && strchr("+*?", *at) && strchr("+*?)}", at[-1]))
-			product *= 2;
+			product *= height > 2 ? 8 : 2;
 	}
-	return product > MOST_REPETITIONS || strlen(text) > LONGEST_REGEX;
+	return product > MOST_REPETITIONS;
 }
 
 // C++ names such as `operator[]` and `A::operator++` are not meant as expressions.

@@ -27,6 +27,8 @@ MISTAKES = [
     ("replay --demangle=some", "--demangle: unknown value", "simple, full"),
     ("replay -F '['", "not a regular expression", "--match=glob"),
     ("replay -F '*tree*'", "not a regular expression", "--match=glob"),
+    ("replay -F '^:*+++++++::.*'", "repeats too much", "several options"),
+    ("replay -F '^(((((((a*b?)+c?)+d?)+e?)+f?)+g?)+h?)+'", "repeats too much", "several options"),
     ("replay -F ''", "no function is named", "give a name"),
     ("replay -T tree", "needs an action", "FUNCTION@ACTION"),
     ("replay -T tree@trace_of", "unknown action 'trace_of'", "did you mean trace_o"),
