@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 from bench.process import BenchError, Run, run, run_until_lines, run_with_memory
 from bench.workloads import EMPTY, Workload
@@ -180,6 +181,16 @@ class Lab:
     def _wrong(self, message: str) -> None:
         if message not in self.wrong_counts:
             self.wrong_counts.append(message)
+
+
+def ns_per_call(runs: list[Run]) -> float:
+    return median(run.ns_per_call for run in runs)
+
+
+def added_to_fib(lab: Lab, workload: Workload, *options: str) -> list[float]:
+    traced = lab.record(lab.both(workload, *options))
+    plain = ns_per_call(lab.untraced(workload.command(hooks=False)))
+    return [ns_per_call(runs) - plain for runs in traced]
 
 
 def call_counts(report: str) -> dict[str, int]:

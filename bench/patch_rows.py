@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from statistics import median
 
-from bench.lab import Lab
+from bench.lab import Lab, added_to_fib
 from bench.process import BenchError, run
 from bench.table import Row, at_most, times_less, under
 from bench.turns import record, take_turns, untraced_ns
@@ -31,9 +31,7 @@ def over_hooked(lab: Lab, workload: Workload, untraced: float) -> list[float]:
 
 def call_patched(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     fib = workloads.fib
-    untraced = untraced_ns(lab, fib) / fib.calls
-    ours, theirs = (median(each.ns_per_call for each in runs) - untraced
-                    for runs in lab.record(lab.both(Plain(*astuple(fib)), *PATCH_ALL)))
+    ours, theirs = added_to_fib(lab, Plain(*astuple(fib)), *PATCH_ALL)
     yield Row("added per call, fib with -P .", "ns", ours, theirs, times_less(3))
 
     for label, workload in (("fib", fib), ("Duktape", workloads.duktape)):

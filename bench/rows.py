@@ -6,7 +6,7 @@ from statistics import median
 from bench import (attach_rows, export_rows, hook_rows, java_rows, kernel_rows, network_rows,
                    patch_rows, probe_rows, production_rows, screen_rows, uftrace_data_rows,
                    value_rows)
-from bench.lab import Lab, Trace
+from bench.lab import Lab, Trace, added_to_fib, ns_per_call
 from bench.process import Run
 from bench.table import Row, at_most, times_less, under
 from bench.workloads import EMPTY, Workload, Workloads, fib, program
@@ -22,16 +22,6 @@ def milliseconds(runs: list[Run]) -> float:
 
 def megabytes(runs: list[Run]) -> float:
     return median(run.peak_bytes for run in runs) / 1e6
-
-
-def ns_per_call(runs: list[Run]) -> float:
-    return median(run.ns_per_call for run in runs)
-
-
-def added_to_fib(lab: Lab, workload: Workload, *options: str) -> list[float]:
-    traced = lab.record(lab.both(workload, *options))
-    plain = ns_per_call(lab.untraced(workload.command(hooks=False)))
-    return [ns_per_call(runs) - plain for runs in traced]
 
 
 def call_fib(lab: Lab, workloads: Workloads) -> Iterator[Row]:

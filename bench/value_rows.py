@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import median
 
-from bench.lab import Lab, Trace
+from bench.lab import Lab, Trace, ns_per_call
 from bench.table import Row, at_most
 from bench.turns import record, take_turns
 from bench.workloads import Workloads
@@ -17,6 +16,6 @@ def call_values(lab: Lab, workloads: Workloads) -> Iterator[Row]:
     workload = replace(workloads.fib, name="fib_pair")
     [ours] = take_turns(lab, lambda: [
         (record(lab, workload, *VALUES).ns - record(lab, workload).ns) / workload.calls])
-    without, theirs = (median(run.ns_per_call for run in runs) for runs in lab.record(
+    without, theirs = map(ns_per_call, lab.record(
         [Trace(lab.uftrace, workload, options) for options in ((), VALUES)]))
     yield Row("added by two integers and a result, fib", "ns", ours, theirs - without, at_most(15))
