@@ -30,8 +30,8 @@ static __always_inline bool hash_word(struct hashing *hashing, __u64 index)
 	return false;
 }
 
-// From Linux 6.7 on, a callback is verified until its states repeat. So it must keep no offset that
-// grows, and goes by its index.
+// This goes by its index. With an offset that grew at each turn, the verifier of Linux 6.12 refused
+// the program as too complex.
 static long hash_further(__u32 index, struct hashing *hashing)
 {
 	return hash_word(hashing, index);
